@@ -729,8 +729,8 @@ components:
         depth: {type: integer, minimum: 0, maximum: 16777216, description: "Tokens in each sequence's cache. Default: 0."}
         batch: {type: integer, minimum: 1, maximum: 512, description: 'Sequences that decode at once. Default: 1.'}
         prompt_tokens: {type: integer, minimum: 1, maximum: 16777216, description: 'Also measure a prompt of so many tokens, which starts at depth.'}
-        device: {type: string, maxLength: 200, description: 'cpu, the default. A GPU is refused.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: "The most memory to take, beside one layer's cache. Default: 3840, or less if little is free."}
+        device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: "The most memory to take, beside one layer's cache. Default: 3840 on the CPU, or less if little is free. On a GPU, most of what is free, or half beside a loaded model."}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 60, description: 'Time spent on samples of the step, and again of the prompt. Default: 1.5, or 1 with a prompt.'}
         threads: {type: integer, minimum: 1, maximum: 4096, description: 'Default: one on each usable core, within the CPU quota.'}
         cpus: {type: array, items: {type: integer, minimum: 0, maximum: 65535}, maxItems: 4096, description: Run on exactly these CPU ids.}
@@ -2597,7 +2597,7 @@ paths:
       tags: [measurements]
       summary: Measure a model's decode step, with random weights
       description: >-
-        Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run.
+        Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run.
         The output is checked against a reference. A wrong kernel yields an error, never a rate.
       x-access: measure
       parameters:

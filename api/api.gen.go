@@ -524,7 +524,7 @@ type DecodeRequest struct {
 	// Depth Tokens in each sequence's cache. Default: 0.
 	Depth *int `json:"depth,omitempty"`
 
-	// Device cpu, the default. A GPU is refused.
+	// Device cpu (the default), cuda:N or hip:N.
 	Device *string `json:"device,omitempty"`
 
 	// DurationS Time spent on samples of the step, and again of the prompt. Default: 1.5, or 1 with a prompt.
@@ -560,7 +560,7 @@ type DecodeRequest struct {
 	// QuantOverrides Types for classes of tensors, such as attention=Q8_0,output=Q8_0.
 	QuantOverrides *string `json:"quant_overrides,omitempty"`
 
-	// SizeMib The most memory to take, beside one layer's cache. Default: 3840, or less if little is free.
+	// SizeMib The most memory to take, beside one layer's cache. Default: 3840 on the CPU, or less if little is free. On a GPU, most of what is free, or half beside a loaded model.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 
 	// SMT Use every hardware thread of each core.
@@ -4903,7 +4903,7 @@ type rawClient interface {
 
 	// MeasureDecodeWithBody Measure a model's decode step, with random weights
 	//
-	// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+	// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -4912,7 +4912,7 @@ type rawClient interface {
 
 	// MeasureDecode Measure a model's decode step, with random weights
 	//
-	// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+	// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5382,7 +5382,7 @@ func (c *Client) ListDecode(ctx context.Context, params *ListDecodeParams, reqEd
 
 // MeasureDecodeWithBody Measure a model's decode step, with random weights
 //
-// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 //
 // Takes any type of body and a specified content type.
 //
@@ -5401,7 +5401,7 @@ func (c *Client) MeasureDecodeWithBody(ctx context.Context, params *MeasureDecod
 
 // MeasureDecode Measure a model's decode step, with random weights
 //
-// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -11912,7 +11912,7 @@ type parsingClient interface {
 
 	// MeasureDecodeWithBodyWithResponse Measure a model's decode step, with random weights
 	//
-	// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+	// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -11921,7 +11921,7 @@ type parsingClient interface {
 
 	// MeasureDecodeWithResponse Measure a model's decode step, with random weights
 	//
-	// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+	// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -14495,7 +14495,7 @@ func (c *ClientWithResponses) ListDecodeWithResponse(ctx context.Context, params
 
 // MeasureDecodeWithBodyWithResponse Measure a model's decode step, with random weights
 //
-// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14510,7 +14510,7 @@ func (c *ClientWithResponses) MeasureDecodeWithBodyWithResponse(ctx context.Cont
 
 // MeasureDecodeWithResponse Measure a model's decode step, with random weights
 //
-// Runs the operations that an estimate prices on this host's CPU, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
+// Runs the operations that an estimate prices on this host's CPU or on one of its GPUs, and downloads nothing. Of a model that is too large, some layers run. The output is checked against a reference. A wrong kernel yields an error, never a rate.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

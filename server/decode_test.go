@@ -24,7 +24,7 @@ func TestDecodeIsMeasuredAndListed(t *testing.T) {
 
 	s.Post("/v1/decode", `{}`).Want(http.StatusBadRequest, "model")
 	s.Post("/v1/decode", `{"model": "qwen3-0.6b", "quant": "Q9"}`).Want(http.StatusBadRequest, "quant")
-	s.Post("/v1/decode", `{"model": "qwen3-0.6b", "device": "cuda:0"}`).Want(http.StatusUnprocessableEntity, "only on the cpu")
+	s.Post("/v1/decode", `{"model": "qwen3-0.6b", "device": "cuda:99"}`).Want(http.StatusUnprocessableEntity, "device")
 	s.Post("/v1/decode", `{"model": "qwen3-0.6b", "depth": 16777216, "batch": 512}`, async...).Want(http.StatusUnprocessableEntity, "depth")
 }
 

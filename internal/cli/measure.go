@@ -26,7 +26,8 @@ func (a *app) measureCommands() []*cobra.Command {
 		a.command(route{use: "history", operation: "listGEMV", show: view.GEMVHistory}))
 
 	decode := a.command(route{use: "decode", operation: "measureDecode", show: view.Decode,
-		example: "  tokenroof decode --model deepseek-r1 --quant Q4_K_M --depth 4096 --prompt-tokens 512"})
+		example: "  tokenroof decode --model deepseek-r1 --quant Q4_K_M --depth 4096 --prompt-tokens 512\n" +
+			"  tokenroof decode --model llama-3.1-8b --quant Q4_K_M --device cuda:0"})
 	decode.AddCommand(a.command(route{use: "history", operation: "listDecode", show: view.DecodeHistory}))
 
 	return []*cobra.Command{

@@ -57,9 +57,10 @@ type Plan struct {
 func Fit(device chain.Device, list []ops.Op, limits Limits) (*Plan, error) {
 	layers, bytes, pass := max(1, limits.Layers), cmp.Or(limits.Bytes, math.MaxInt64), cmp.Or(limits.Pass, math.MaxInt64)
 	var failure error
-	need := func(list []ops.Op, e extent) chain.Need {
-		n, err := device.Need(chain.Chain{Ops: lower(list, e).ops, Threads: limits.Threads})
-		failure = cmp.Or(failure, err)
+	need := func(list []ops.Op, e extent) (n chain.Need) {
+		if failure == nil { // a GPU's driver starts anew after each
+			n, failure = device.Need(chain.Chain{Ops: lower(list, e).ops, Threads: limits.Threads})
+		}
 		return n
 	}
 	fits := func(e extent, bytes int64) bool {

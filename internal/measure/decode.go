@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tokenroof/tokenroof/gpu"
+	"github.com/tokenroof/tokenroof/internal/chain"
 	"github.com/tokenroof/tokenroof/internal/decode"
-	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/internal/finding"
 	"github.com/tokenroof/tokenroof/internal/model"
 	"github.com/tokenroof/tokenroof/internal/ops"
@@ -20,18 +20,16 @@ import (
 // DecodeResult is one measured step of a model.
 type DecodeResult = store.DecodeResult
 
-// These keep a default measurement within 10 s, and the process within 4 GiB.
 const (
 	decodeBudget           = 1500 * time.Millisecond
 	decodeBudgetWithPrompt = time.Second
-	decodePass             = time.Second
-	decodeBytes            = 3840 * mib
 )
 
 // decodeProbe is a model's step, and perhaps a prompt, checked and ready to be measured.
 type decodeProbe struct {
 	probe
 	workload
+	chains               chain.Device
 	stepPlan, promptPlan *decode.Plan
 }
 
@@ -49,57 +47,60 @@ func (m *Measurer) Decode(ctx context.Context, req DecodeRequest, named *model.M
 	if err != nil {
 		return nil, err
 	}
-	p := decodeProbe{probe: probe{m: m, target: t, label: "cpu decode", field: "size_mib"}, workload: w}
-	if err := p.plan(); err != nil {
+	p := decodeProbe{probe: probe{m: m, target: t, label: t.name + " decode", field: "size_mib"}, workload: w}
+	prepare, run := p.prepareCPU, p.run
+	if t.cpu == nil {
+		prepare, run = p.prepareGPU, p.runOnGPU
+	}
+	if err := prepare(); err != nil {
 		return nil, err
 	}
 	return admit(m, "decode", func(ctx context.Context, progress Progress) (DecodeResult, error) {
-		result, err := p.run(ctx, progress)
-		if err != nil {
+		result, err := run(ctx, progress)
+		if err != nil || finding.Has(result.Warnings, gpu.WarnStandIn) {
 			return result, err
 		}
 		return result, m.store.RecordDecode(ctx, result)
 	})
 }
 
-func (p *decodeProbe) plan() error {
+func (p *decodeProbe) prepareCPU() error {
 	room, err := p.m.room(p.target.place)
 	if err != nil {
 		return err
 	}
-	limits := decode.Limits{Layers: len(p.sized.Layers), Bytes: p.target.workingSet, Pass: max(decodePass, p.target.budget/3)}
-	limits.Cache = max(decodeBytes, p.target.workingSet)
-	if p.SizeMiB == 0 {
-		limits.Bytes = min(decodeBytes, max(p.target.workingSet, room.bytes*3/4))
-		limits.Enough = max(decodeBytes/2, 2*p.target.workingSet)
-	}
-	fit := func(list []ops.Op, field string) (*decode.Plan, error) {
-		for i := range list {
-			if cache := list[i].Bytes * list[i].Sequences; cache > float64(room.bytes) {
-				return nil, fault.Impossible(field, "one layer's cache takes %s, but %s %s free, of which some must stay so; lower depth, batch or prompt_tokens",
-					humanize.IBytes(uint64(min(cache, 1<<62))), room.where, humanize.IBytes(uint64(max(room.free, 0))))
-			}
-		}
-		plan, err := decode.Fit(p.target.cpu.Chains(), list, limits)
-		if err == nil && plan.Need.Bytes() > p.need {
-			if p.need = plan.Need.Bytes(); plan.Need.Caches > plan.Need.Weights {
-				p.field = field
-			}
-		}
-		return plan, err
-	}
-	if p.stepPlan, err = fit(p.step, "depth"); err != nil {
-		return err
-	}
-	if p.prompt != nil {
-		if p.promptPlan, err = fit(p.prompt, "prompt_tokens"); err != nil {
-			return err
-		}
-	}
-	return p.fit()
+	p.chains = p.target.cpu.Chains()
+	return p.plan(room)
 }
 
-func (p decodeProbe) run(ctx context.Context, progress Progress) (DecodeResult, error) {
+// prepareGPU refuses only what the idle card could not hold. Planning opens the
+// GPU, which would disturb a measurement under way, so it waits for its turn.
+func (p *decodeProbe) prepareGPU() error {
+	idle := p.target.gpu
+	idle.FreeMemoryBytes = &idle.MemoryBytes
+	room, err := p.m.gpuRoom(idle)
+	if err != nil {
+		return err
+	}
+	return p.checkCaches(room)
+}
+
+func (p *decodeProbe) runOnGPU(ctx context.Context, progress Progress) (DecodeResult, error) {
+	progress(0, "opening "+p.target.name)
+	room, err := p.m.gpuRoomNow(ctx, p.target.name)
+	if err != nil {
+		return DecodeResult{}, err
+	}
+	held := p.m.gpus.Hold(ctx, p.target.name)
+	defer held.Release()
+	p.chains = held
+	if err := p.plan(room); err != nil {
+		return DecodeResult{}, err
+	}
+	return p.run(ctx, progress)
+}
+
+func (p *decodeProbe) run(ctx context.Context, progress Progress) (DecodeResult, error) {
 	r := DecodeResult{
 		Model: p.sized.Model.ID, Quant: p.sized.Quant, QuantOverrides: p.sized.Overrides, KVType: p.kv.Name,
 		Depth: p.Depth, Batch: p.Batch, PromptTokens: p.PromptTokens, Layers: len(p.sized.Layers), LayersRun: p.stepPlan.Layers,
@@ -117,7 +118,10 @@ func (p decodeProbe) run(ctx context.Context, progress Progress) (DecodeResult, 
 	})
 	// Experts that a pass leaves alone evict nothing, so the working set is no guide.
 	// A whole model that lies in the cache would lie there in an engine too.
-	r.Warnings = slices.DeleteFunc(r.Warnings, func(w kernels.Warning) bool { return w.Code == gpu.WarnCached })
+	// Only its driver knows a GPU's cache, so that warning stands.
+	if p.target.cpu != nil || r.LayersRun == r.Layers {
+		r.Warnings = slices.DeleteFunc(r.Warnings, func(w kernels.Warning) bool { return w.Code == gpu.WarnCached })
+	}
 	if read, cache := p.stepPlan.PassBytes, p.target.place.CacheBytes; r.LayersRun < r.Layers && read < float64(minCacheMultiple*cache) {
 		r.Warnings = append(r.Warnings, finding.New(gpu.WarnCached,
 			"the layers that ran read %s a step, which is small beside %s of last-level cache, so the rate is in part the cache's; raise size_mib or duration_s to run more",
@@ -135,8 +139,8 @@ func (p decodeProbe) run(ctx context.Context, progress Progress) (DecodeResult, 
 	return r, err
 }
 
-func (p decodeProbe) timeStep(ctx context.Context, r *DecodeResult, progress Progress) (kernels.Result, error) {
-	runner, err := p.target.cpu.Chains().Open(ctx)
+func (p *decodeProbe) timeStep(ctx context.Context, r *DecodeResult, progress Progress) (kernels.Result, error) {
+	runner, err := p.chains.Open(ctx)
 	if err != nil {
 		return kernels.Result{}, err
 	}
@@ -161,13 +165,13 @@ func (p decodeProbe) timeStep(ctx context.Context, r *DecodeResult, progress Pro
 }
 
 // timePrompt has a runner of its own, so that the step's memory is free again.
-func (p decodeProbe) timePrompt(ctx context.Context, r *DecodeResult, progress Progress) error {
-	runner, err := p.target.cpu.Chains().Open(ctx)
+func (p *decodeProbe) timePrompt(ctx context.Context, r *DecodeResult, progress Progress) error {
+	runner, err := p.chains.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer runner.Close()
-	times, err := p.promptPlan.Time(runner, kernels.Timing{Budget: p.target.budget, Progress: progress.labelled("cpu prefill")})
+	times, err := p.promptPlan.Time(runner, kernels.Timing{Budget: p.target.budget, Progress: progress.labelled(p.target.name + " prefill")})
 	if err != nil {
 		return err
 	}

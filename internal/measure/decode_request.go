@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tokenroof/tokenroof/gpu"
 	"github.com/tokenroof/tokenroof/internal/decode"
 	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/internal/finding"
@@ -42,13 +41,6 @@ type workload struct {
 }
 
 func (req DecodeRequest) validate() error {
-	if !isCPU(req.Device) {
-		name, err := gpu.ParseName(req.Device)
-		if err != nil {
-			return err
-		}
-		return fault.Impossible("device", "a model's step runs only on the cpu; for %s, measure gemv or ask for an estimate", name)
-	}
 	for _, f := range []struct {
 		name        string
 		value, most int

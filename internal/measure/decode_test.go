@@ -62,10 +62,47 @@ func TestDecodeKeepsToTheFreeMemory(t *testing.T) {
 		if r := run(decodeOf(t.Context(), m, req)); r.SizeMiB > 1500 || r.LayersRun < 2 {
 			t.Errorf("%d layers ran in %g MiB", r.LayersRun, r.SizeMiB)
 		}
-		deep, large, onGPU := req, req, req
-		deep.Depth, deep.Batch, large.SizeMiB, onGPU.Device = 131072, 8, 8192, "cuda:0"
+		deep, large := req, req
+		deep.Depth, deep.Batch, large.SizeMiB = 131072, 8, 8192
 		wantFault(t, refusal(decodeOf(t.Context(), m, deep)), fault.KindImpossible, "depth", "4.0 GiB")
 		wantFault(t, refusal(decodeOf(t.Context(), m, large)), fault.KindImpossible, "size_mib", "2.0 GiB free")
-		wantFault(t, refusal(decodeOf(t.Context(), m, onGPU)), fault.KindImpossible, "device", "only on the cpu")
+	})
+}
+
+func TestDecodeOnAGPUKeepsToItsFreeMemory(t *testing.T) {
+	simulate(t, func(t *testing.T, m *Measurer, s *simulation) {
+		on := func(name string, free int64) (DecodeResult, error) {
+			s.set(func(c *conditions) {
+				c.gpus = cards(1)
+				c.gpus[0].FreeMemoryBytes = &free
+			})
+			req := DecodeRequest{Model: name, Quant: "Q4_K_M", PromptTokens: 8, Setup: Setup{Device: "CUDA:0"}}
+			return must(decodeOf(t.Context(), m, req)).Run(t.Context(), nil)
+		}
+		for _, c := range []struct {
+			model      string
+			free, most int64
+			whole      bool
+		}{
+			{"llama-3.1-8b", 23 * gib, 5 * gib, true},
+			{"qwen3-30b-a3b", 23 * gib, 20 * gib, true},
+			{"llama-3.1-70b", 23 * gib, 8 * gib, false},
+			{"llama-3.1-8b", 7 * gib, 3 * gib, false},
+		} {
+			r := must(on(c.model, c.free))
+			if r.Device != "cuda:0" || (r.LayersRun == r.Layers) != c.whole || r.SizeMiB*mib > float64(c.most) || r.SizeMiB*mib < 0.8*float64(c.most) || r.PrefillTPS == 0 {
+				t.Errorf("%+v: %d of %d layers ran on %s in %g MiB", c, r.LayersRun, r.Layers, r.Device, r.SizeMiB)
+			}
+		}
+		_, err := on("llama-3.1-8b", gib/2)
+		wantFault(t, err, fault.KindImpossible, "device", "only 512 MiB free")
+		if now := s.now(); now.holds != 4 || now.releases != 4 {
+			t.Errorf("the GPU was opened %d times and let go %d times, want 4", now.holds, now.releases)
+		}
+		deep := DecodeRequest{Model: "llama-3.1-8b", Depth: 131072, Batch: 64, Setup: Setup{Device: "cuda:0"}}
+		wantFault(t, refusal(decodeOf(t.Context(), m, deep)), fault.KindImpossible, "depth", "cuda:0 has 24 GiB")
+		if kept := must(m.store.Decode(t.Context(), nil, store.Filter{})); len(kept) != 4 || kept[0].Device != "cuda:0" {
+			t.Errorf("the history holds %+v", kept)
+		}
 	})
 }

@@ -48,6 +48,7 @@ type cpuDevice interface {
 type gpuRunner interface {
 	Discover(context.Context) (gpu.Inventory, error)
 	Device(name string) (kernels.Device, error)
+	Hold(ctx context.Context, name string) gpuchild.Held
 	Links(context.Context, gpuchild.LinksSpec) (gpuchild.Links, error)
 	Selftest(context.Context, gpuchild.SelftestSpec) ([]gpuchild.SelftestRow, error)
 }

@@ -1,10 +1,12 @@
 package measure
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tokenroof/tokenroof/gpu"
 	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/internal/measure/placement"
 )
@@ -59,8 +61,15 @@ func (m *Measurer) room(place placement.Placement) (room, error) {
 // fit refuses an allocation that the placement has no room for.
 func (m *Measurer) fit(place placement.Placement, need int64, field string) error {
 	r, err := m.room(place)
-	if err != nil || need <= r.bytes {
+	if err != nil {
 		return err
+	}
+	return r.take(need, field)
+}
+
+func (r room) take(need int64, field string) error {
+	if need <= r.bytes {
+		return nil
 	}
 	remedy := "free some memory"
 	if most := r.bytes / mib * 9 / 10; most > 0 { // padding and repacking take some of the rest
@@ -77,4 +86,42 @@ func (m *Measurer) defaultWorkingSet(place placement.Placement) (int64, error) {
 	wanted := max(defaultCacheMultiple*place.CacheBytes, minDefaultWorkingSet)
 	least := max(minCacheMultiple*place.CacheBytes, minDefaultWorkingSet/8)
 	return max(least, min(wanted, r.bytes*3/4/mib*mib)), err
+}
+
+// gpuRoom sets aside what the driver takes for a process. Beside a loaded model
+// it leaves half of the rest, since an engine's buffers grow with its requests.
+func (m *Measurer) gpuRoom(g gpu.Info) (room, error) {
+	const mostForDriver, driverShare = 1 << 30, 8
+	free := g.MemoryBytes
+	if g.FreeMemoryBytes != nil {
+		free = *g.FreeMemoryBytes
+	}
+	usable := max(0, free-min(mostForDriver, g.MemoryBytes/driverShare))
+	r := room{usable - int64(reserveShare*float64(usable)), free, g.Device + " has"}
+	if g.FreeMemoryBytes == nil || inUse(g) {
+		r.bytes = usable / 2
+	}
+	if g.Integrated {
+		if host, err := m.room(placement.Placement{}); err != nil || host.bytes < r.bytes {
+			return host, err
+		}
+	}
+	return r, nil
+}
+
+// gpuRoomNow asks the driver afresh, and refuses a GPU that is too full to be opened.
+func (m *Measurer) gpuRoomNow(ctx context.Context, name string) (room, error) {
+	inventory, err := m.discover(ctx, 0)
+	if err != nil {
+		return room{}, err
+	}
+	g, err := findGPU(inventory, "device", name)
+	if err != nil {
+		return room{}, err
+	}
+	r, err := m.gpuRoom(g)
+	if err == nil && r.bytes < mib {
+		err = fault.Impossible("device", "%s only %s free; stop what fills the memory", r.where, humanize.IBytes(uint64(max(r.free, 0))))
+	}
+	return r, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tokenroof/tokenroof/cpu"
 	"github.com/tokenroof/tokenroof/internal/chain"
+	"github.com/tokenroof/tokenroof/internal/measure/gpuchild"
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
@@ -37,4 +38,24 @@ func (c *simulatedChains) Run(ch chain.Chain, _ kernels.Timing) ([][]float64, er
 
 func (c *simulatedChains) Describe(r *kernels.Result) {
 	r.WorkingSetBytes = must(c.Need(c.last)).Bytes()
+}
+
+// heldGPU is a simulated GPU, for which no chain takes too long.
+type heldGPU struct {
+	simulatedDevice
+	chain.Device
+}
+
+func (s *simulation) Hold(_ context.Context, name string) gpuchild.Held {
+	s.set(func(c *conditions) { c.holds++ })
+	d := simulatedDevice{s: s, gpu: name}
+	return heldGPU{d, d.Chains()}
+}
+
+func (h heldGPU) Release() { h.s.set(func(c *conditions) { c.releases++ }) }
+
+func (h heldGPU) Need(c chain.Chain) (chain.Need, error) {
+	need, err := h.Device.Need(c)
+	need.Pass = 0
+	return need, err
 }

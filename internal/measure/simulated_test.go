@@ -50,7 +50,7 @@ type conditions struct {
 	failingGPU string
 	brokenFrom string
 
-	runs, linkRuns int
+	runs, linkRuns, holds, releases int
 }
 
 type simulation struct {

@@ -21,7 +21,7 @@ var (
 		}
 	})
 	DecodeHistory = list(func(r *api.DecodeResult) []any {
-		return []any{&r.MeasuredAt, &r.Model, &r.Quant, &r.Depth, &r.Batch, &r.Threads, &r.DecodeTPS, &r.PrefillTPS, &r.Gbps, &r.Noisy}
+		return []any{&r.MeasuredAt, &r.Device, &r.Model, &r.Quant, &r.Depth, &r.Batch, &r.Threads, &r.DecodeTPS, &r.PrefillTPS, &r.Gbps, &r.Noisy}
 	})
 )
 

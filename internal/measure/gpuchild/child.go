@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tokenroof/tokenroof/gpu"
+	"github.com/tokenroof/tokenroof/internal/chain"
 )
 
 // canReexecute guards against starting a child that would run the whole
@@ -25,7 +26,7 @@ func Main() {
 	// Ctrl-C reaches the whole process group. Dying of it would look like a fault of the GPU.
 	signal.Ignore(os.Interrupt)
 
-	c := child{replies: json.NewEncoder(os.NewFile(replyFD, "replies")), open: map[string]*gpu.Device{}}
+	c := child{replies: json.NewEncoder(os.NewFile(replyFD, "replies")), open: map[string]*gpu.Device{}, runners: map[string]chain.Runner{}}
 	requests := json.NewDecoder(os.NewFile(requestFD, "requests"))
 	for {
 		var req request
@@ -40,6 +41,7 @@ func Main() {
 type child struct {
 	replies *json.Encoder
 	open    map[string]*gpu.Device
+	runners map[string]chain.Runner
 }
 
 func (c child) answer(req request) {
@@ -69,7 +71,7 @@ func (c child) run(ctx context.Context, req request) (any, error) {
 		return nil, err
 	}
 	progress := func(done float64) { c.send(reply{Progress: &done}) }
-	req.Bandwidth.Progress, req.GEMV.Progress = progress, progress
+	req.Bandwidth.Progress, req.GEMV.Progress, req.Timing.Progress = progress, progress, progress
 	switch req.Task {
 	case taskOpen:
 		return true, nil
@@ -77,6 +79,13 @@ func (c child) run(ctx context.Context, req request) (any, error) {
 		return d.Bandwidth(ctx, req.Bandwidth)
 	case taskGEMV:
 		return d.GEMV(ctx, req.GEMV)
+	case taskNeed:
+		return d.Chains().Need(req.Chain)
+	case taskChain:
+		return c.runChain(ctx, d.Chains(), req)
+	case taskCloseChain:
+		c.closeChain(req.Device)
+		return true, nil
 	case taskHostLink:
 		return d.HostLink(ctx, req.Bandwidth)
 	case taskPeerLink:

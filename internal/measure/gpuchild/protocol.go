@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/tokenroof/tokenroof/internal/chain"
 	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/kernels"
 )
@@ -25,6 +26,10 @@ const (
 	taskGEMV      task = "gemv"
 	taskHostLink  task = "host link"
 	taskPeerLink  task = "peer link"
+
+	taskNeed       task = "sizing of a step"
+	taskChain      task = "step"
+	taskCloseChain task = "end of a step"
 )
 
 type request struct {
@@ -32,6 +37,8 @@ type request struct {
 	Device, Peer string
 	Bandwidth    kernels.BandwidthSpec
 	GEMV         kernels.GEMVSpec
+	Chain        chain.Chain
+	Timing       kernels.Timing // of the chain
 }
 
 // reply has one field set. Any number with Progress precede the last.

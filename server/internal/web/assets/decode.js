@@ -68,7 +68,7 @@ async function comparison(fields, calibrated, signal) {
   /** @type {[Estimate | false, DecodeResult[]]} */
   const [estimate, stored] = await Promise.all([
     calibrated && ask({ path: 'v1/estimate', query: changed(pick(fields, STEP), { machine: 'local', placement: 'cpu' }) }, signal),
-    ask({ path: 'v1/decode', query: pick(fields, ['model']) }, signal),
+    ask({ path: 'v1/decode', query: changed(pick(fields, ['model']), { device: 'cpu' }) }, signal),
   ]);
   const measured = stored.findLast((run) => isSameStep(run, fields, estimate));
   return h('div', { class: 'stack decode', id: 'decode-rates' },
