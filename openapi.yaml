@@ -537,7 +537,7 @@ components:
         format: {type: string, maxLength: 200, description: 'F32, F16, BF16, Q8_0, Q4_0, Q4_K (the default), Q5_K, Q6_K, IQ4_XS or MXFP4.'}
         rows: {type: integer, minimum: 1, maximum: 16777216, description: 'Rows of each matrix, at most 1,048,576. Default: 4096.'}
         cols: {type: integer, minimum: 1, maximum: 16777216, description: "Columns of each matrix, a multiple of the format's block and at most 131,072. Default: 4096."}
-        batch: {type: integer, minimum: 1, maximum: 64, description: 'Vectors multiplied at once, at most 8 on a GPU. Default: 1.'}
+        batch: {type: integer, minimum: 1, maximum: 64, description: 'Vectors multiplied at once, at most 64. Default: 1.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
         size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
@@ -578,7 +578,7 @@ components:
         format: {type: string, maxLength: 200, description: 'F32, F16, BF16, Q8_0, Q4_0, Q4_K (the default), Q5_K, Q6_K, IQ4_XS or MXFP4.'}
         rows: {type: integer, minimum: 1, maximum: 16777216, description: 'Rows of each matrix, at most 1,048,576. Default: 4096.'}
         cols: {type: integer, minimum: 1, maximum: 16777216, description: "Columns of each matrix, a multiple of the format's block and at most 131,072. Default: 4096."}
-        batch: {type: integer, minimum: 1, maximum: 64, description: 'Vectors multiplied at once, at most 8 on a GPU. Default: 1.'}
+        batch: {type: integer, minimum: 1, maximum: 64, description: 'Vectors multiplied at once, at most 64. Default: 1.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
         size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
@@ -906,7 +906,7 @@ components:
         rows: {type: array, items: {$ref: '#/components/schemas/SelftestRow'}}
         findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
     SelftestRow:
-      description: One kernel on one device.
+      description: One kernel on one device. GEMV runs at batches 1 and 8 on the CPU, and at 1, 2, 4, 8, 16, 32 and 64 on a GPU.
       type: object
       required: [device, kernel, format, rows, cols, batch, status, error, gbps, share_of_read, gflops, spread, isa, stand_in,
         warnings]
@@ -926,6 +926,8 @@ components:
         isa: {type: string, description: The instruction set or GPU architecture that ran.}
         stand_in: {type: boolean, description: "A test library stood in for the driver, so the rates are no GPU's."}
         warnings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
+        size_mib: {type: number, description: The working set.}
+        variant: {type: string, description: 'The variant of the kernel that ran, where it has several.'}
     Calibration:
       description: What was measured for the machine local.
       type: object

@@ -1333,7 +1333,7 @@ type FormatRate struct {
 //
 // Example: {"batch":1,"cols":4096,"format":"Q4_K","rows":4096}
 type GEMVRequest struct {
-	// Batch Vectors multiplied at once, at most 8 on a GPU. Default: 1.
+	// Batch Vectors multiplied at once, at most 64. Default: 1.
 	Batch *int `json:"batch,omitempty"`
 
 	// Cols Columns of each matrix, a multiple of the format's block and at most 131,072. Default: 4096.
@@ -1447,7 +1447,7 @@ type GEMVSweep struct {
 //
 // Example: {"by":"batch","format":"Q4_0"}
 type GEMVSweepRequest struct {
-	// Batch Vectors multiplied at once, at most 8 on a GPU. Default: 1.
+	// Batch Vectors multiplied at once, at most 64. Default: 1.
 	Batch *int `json:"batch,omitempty"`
 
 	// By What to vary: batch (the default) or format.
@@ -3097,7 +3097,7 @@ type SelftestRequest struct {
 	SizeMib *float64 `json:"size_mib,omitempty"`
 }
 
-// SelftestRow One kernel on one device.
+// SelftestRow One kernel on one device. GEMV runs at batches 1 and 8 on the CPU, and at 1, 2, 4, 8, 16, 32 and 64 on a GPU.
 type SelftestRow struct {
 	Batch  int    `json:"batch"`
 	Cols   int    `json:"cols"`
@@ -3117,6 +3117,9 @@ type SelftestRow struct {
 	// ShareOfRead gbps over the device's read rate.
 	ShareOfRead float64 `json:"share_of_read"`
 
+	// SizeMib The working set.
+	SizeMib *float64 `json:"size_mib,omitempty"`
+
 	// Spread The samples' interquartile range over their median.
 	Spread float64 `json:"spread"`
 
@@ -3124,7 +3127,10 @@ type SelftestRow struct {
 	StandIn bool `json:"stand_in"`
 
 	// Status ok, refused (no peer access), skipped, failed, hung or corrupt.
-	Status   string    `json:"status"`
+	Status string `json:"status"`
+
+	// Variant The variant of the kernel that ran, where it has several.
+	Variant  *string   `json:"variant,omitempty"`
 	Warnings []Finding `json:"warnings"`
 }
 

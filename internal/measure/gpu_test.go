@@ -81,7 +81,7 @@ func TestGPURequestsAreCheckedBeforeTheyQueue(t *testing.T) {
 		wantFault(t, on(Setup{Device: "hip:0"}), fault.KindImpossible, "device", "cuda:0, cuda:1")
 		wantFault(t, on(Setup{Device: "cuda:0", Threads: 2}), fault.KindInvalid, "threads", "CPU alone")
 		wantFault(t, on(Setup{Device: "cuda:0", SizeMiB: 30 << 10}), fault.KindImpossible, "size_mib", "24 GiB")
-		wantFault(t, refusal(m.GEMV(ctx, GEMVRequest{Batch: 9, Setup: Setup{Device: "cuda:0"}})), fault.KindInvalid, "batch", "1 to 8")
+		wantFault(t, refusal(m.GEMV(ctx, GEMVRequest{Batch: 65, Setup: Setup{Device: "cuda:0"}})), fault.KindInvalid, "batch", "64")
 		wantFault(t, refusal(m.Links(ctx, LinksRequest{Devices: []string{"gpu"}})), fault.KindInvalid, "devices", "cuda:N")
 
 		got := run(m.GEMV(ctx, GEMVRequest{Setup: Setup{Device: " CUDA:1"}}))
@@ -148,10 +148,10 @@ func TestSelftestCoversEveryDeviceAndFailsWithOne(t *testing.T) {
 	simulate(t, func(t *testing.T, m *Measurer, s *simulation) {
 		s.set(func(c *conditions) { c.gpus, c.failingGPU = cards(2), "cuda:1" })
 		rows := func(batches int) int { return len(allKernels) + batches*len(kernels.Formats()) }
-		if all := run(m.Selftest(t.Context(), SelftestRequest{})); all.Passed || len(all.Rows) != rows(2)+2*rows(8) {
+		if all := run(m.Selftest(t.Context(), SelftestRequest{})); all.Passed || len(all.Rows) != rows(2)+2*rows(7) {
 			t.Errorf("passed: %v, with %d rows", all.Passed, len(all.Rows))
 		}
-		if one := run(m.Selftest(t.Context(), SelftestRequest{Devices: []string{"cuda:0"}})); !one.Passed || len(one.Rows) != rows(8) {
+		if one := run(m.Selftest(t.Context(), SelftestRequest{Devices: []string{"cuda:0"}})); !one.Passed || len(one.Rows) != rows(7) {
 			t.Errorf("passed: %v, with %d rows", one.Passed, len(one.Rows))
 		}
 	})

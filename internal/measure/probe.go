@@ -70,8 +70,6 @@ func (m *Measurer) gemvProbe(t *target, spec kernels.GEMVSpec) (p gemvProbe, err
 		if p.need, err = t.cpu.GEMVBytes(p.spec); err != nil {
 			return p, err
 		}
-	} else if p.spec.Batch > maxGPUBatch {
-		return p, fault.Invalid("batch", "%d is out of range; a GPU takes 1 to %d", p.spec.Batch, maxGPUBatch)
 	}
 	return p, p.fit()
 }
@@ -79,9 +77,8 @@ func (m *Measurer) gemvProbe(t *target, spec kernels.GEMVSpec) (p gemvProbe, err
 // A GPU's default matrix is the feed-forward one of a 70B model. With a small
 // one a fast card would measure its launches.
 const (
-	gpuRows     = 28672
-	gpuCols     = 8192
-	maxGPUBatch = 8
+	gpuRows = 28672
+	gpuCols = 8192
 )
 
 // fit checks the memory. What a GPU has free is for its child process to find

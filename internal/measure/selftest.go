@@ -41,7 +41,7 @@ func (m *Measurer) Selftest(ctx context.Context, req SelftestRequest) (*Task[Sel
 	}
 	rows := 0
 	for _, part := range parts {
-		rows += len(allKernels) + len(kernels.Formats())*cmp.Or(len(part.spec.Batches), maxGPUBatch)
+		rows += len(allKernels) + len(kernels.Formats())*len(part.spec.Batches)
 	}
 	if err := limitTotal(rows, parts[0].spec.Budget); err != nil {
 		return nil, err
@@ -84,13 +84,13 @@ func (m *Measurer) planSelftest(ctx context.Context, device string, req Selftest
 	part.target = t
 	part.spec = gpuchild.SelftestSpec{
 		Devices: []string{device}, Rows: cmp.Or(req.Rows, gpuRows), Cols: cmp.Or(req.Cols, gpuCols),
-		WorkingSetBytes: t.workingSet, Timing: kernels.Timing{Budget: t.budget},
+		Batches: gpuchild.GPUSelftestBatches, WorkingSetBytes: t.workingSet, Timing: kernels.Timing{Budget: t.budget},
 	}
 	if t.cpu != nil {
 		part.spec.Rows, part.spec.Cols, part.spec.Batches = cmp.Or(req.Rows, cpuDimension), cmp.Or(req.Cols, cpuDimension), cpuSelftestBatches
 	}
 	part.plan, err = m.planDevice(t, func(f kernels.Format) kernels.GEMVSpec {
-		return kernels.GEMVSpec{Format: f, Rows: part.spec.Rows, Cols: part.spec.Cols, Batch: slices.Max(cpuSelftestBatches)}
+		return kernels.GEMVSpec{Format: f, Rows: part.spec.Rows, Cols: part.spec.Cols, Batch: slices.Max(part.spec.Batches)}
 	})
 	return part, err
 }

@@ -69,9 +69,6 @@ func (m *Measurer) sweepSpecs(t *target, by string, spec kernels.GEMVSpec) (spec
 		}
 		return specs, nil
 	}
-	if t.cpu == nil {
-		spec.Batch = cmp.Or(spec.Batch, maxGPUBatch)
-	}
 	spec.Batch = cmp.Or(spec.Batch, kernels.MaxBatch)
 	if _, err := m.gemvProbe(t, spec); err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ func TestEveryKernelMatchesTheReference(t *testing.T) {
 	eachVariant(t, func(t *testing.T, name, isa string) {
 		var done []float64
 		spec := SelftestSpec{Devices: []string{name}, Rows: 70, Cols: 768, WorkingSetBytes: 96 << 10, Timing: brief}
+		spec.Batches = []int{1, 2, 3, 4, 5, 6, 7, 8}
 		spec.Progress = func(share float64) { done = append(done, share) }
 		rows, err := Runner{}.Selftest(t.Context(), spec)
 		if want := 4 + 8*len(kernels.Formats()); err != nil || len(rows) != want {

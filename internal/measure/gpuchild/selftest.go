@@ -9,11 +9,15 @@ import (
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
+// GPUSelftestBatches reach every GEMV kernel: one for each of 1 to 8 vectors
+// without matrix cores, and for each of 8 to 64 with them.
+var GPUSelftestBatches = []int{1, 2, 4, 8, 16, 32, 64}
+
 // SelftestSpec describes a self-test. Its zero value is valid.
 type SelftestSpec struct {
 	Devices         []string // GPUs; default: all
 	Rows, Cols      int      // default 28672 x 8192; Cols is a multiple of 256
-	Batches         []int    // default 1 to 8
+	Batches         []int    // default GPUSelftestBatches
 	WorkingSetBytes int64    // default 1 GiB
 	kernels.Timing           // the budget is for each row; default 200 ms
 }
@@ -36,6 +40,8 @@ type SelftestRow struct {
 	ISA         string            `json:"isa"`
 	StandIn     bool              `json:"stand_in"`
 	Warnings    []finding.Finding `json:"warnings"`
+	SizeMiB     float64           `json:"size_mib,omitempty"`
+	Variant     string            `json:"variant,omitempty"`
 }
 
 // Selftest checks and times every kernel on every GPU. With no GPU it has no rows.
@@ -96,6 +102,7 @@ func (row *SelftestRow) record(result kernels.Result, err error) {
 	if row.Status, row.Error = outcome(err); err == nil {
 		row.GBps, row.GFLOPS, row.Spread, row.ISA = result.GBps, result.GFLOPS, result.Spread, result.ISA
 		row.StandIn, row.Warnings = IsStandIn(result), append(row.Warnings, result.Warnings...)
+		row.SizeMiB, row.Variant = float64(result.WorkingSetBytes)/(1<<20), result.Variant
 	}
 }
 
@@ -116,7 +123,7 @@ func (s SelftestSpec) cases(d kernels.Device) ([]selftestCase, error) {
 		})
 	}
 	if len(s.Batches) == 0 {
-		s.Batches = []int{1, 2, 3, 4, 5, 6, 7, 8}
+		s.Batches = GPUSelftestBatches
 	}
 	for _, format := range kernels.Formats() {
 		for _, batch := range s.Batches {
