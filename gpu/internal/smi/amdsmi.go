@@ -7,8 +7,7 @@ import (
 	"github.com/tokenroof/tokenroof/gpu/internal/native"
 )
 
-// Names and arguments follow amdsmi.h of ROCm 6.0.0 and 6.2.2. The link types,
-// the sensors and amdsmi_power_info_t are also checked against library 26.1.
+// Names and arguments follow amdsmi.h of ROCm 6.0.0, 6.2.2 and 7 (library 26).
 // Structs change size between releases, so the two that are read get ample room.
 const (
 	amdInitGPUs      = 1 << 1
@@ -96,15 +95,20 @@ func (d amdDevice) card() Card {
 	return card
 }
 
-// watts is the current power, which MI300 gives, or else the average, which the others do.
 func (d amdDevice) watts() *float64 {
 	var version, info amdStruct
 	if d.lib.Call("amdsmi_get_lib_version", uintptr(unsafe.Pointer(&version))) != nil ||
 		d.lib.Call("amdsmi_get_power_info", d.handle, uintptr(unsafe.Pointer(&info))) != nil {
 		return nil
 	}
+	return amdWatts(&version, &info)
+}
+
+// amdWatts is the current power, which MI300 gives, or else the average, which the others do.
+func amdWatts(version, info *amdStruct) *float64 {
 	currentThenAverage := info[:2]
-	if version[0] >= 25 { // ROCm 6.4 put a 64-bit field in front
+	// ROCm 6.4 put a 64-bit field in front. Library 25.1 is still that of ROCm 6.3.3.
+	if version[0] > 25 || version[0] == 25 && version[1] > 1 {
 		currentThenAverage = info[2:4]
 	}
 	for _, watts := range currentThenAverage {
