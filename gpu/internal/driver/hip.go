@@ -10,8 +10,8 @@ import (
 	"github.com/tokenroof/tokenroof/gpu/internal/native"
 )
 
-// Names, arguments and constants follow hip_runtime_api.h of ROCm 6.2.2. The
-// attributes have the same numbers in 5.7.1. A context is the device's ordinal.
+// Names, arguments and constants follow hip_runtime_api.h of ROCm 5.7.1, 6.2.2
+// and 7, which agree in all of them. A context is the device's ordinal.
 var hipFunctions = functions{
 	deviceCount: "hipGetDeviceCount", device: "hipDeviceGet",
 	name: "hipDeviceGetName", pciAddress: "hipDeviceGetPCIBusId", uuid: "hipDeviceGetUuid",
@@ -26,6 +26,11 @@ var hipFunctions = functions{
 	createEvent: "hipEventCreateWithFlags", destroyEvent: "hipEventDestroy", record: "hipEventRecord", elapsed: "hipEventElapsedTime",
 }
 
+var hipGraphs = graphFunctions{
+	beginCapture: "hipStreamBeginCapture", endCapture: "hipStreamEndCapture", instantiate: "hipGraphInstantiateWithFlags",
+	launch: "hipGraphLaunch", destroy: "hipGraphDestroy", destroyExecutable: "hipGraphExecDestroy",
+}
+
 var hipAttributes = attributes{warp: 87, multiprocessors: 63, integrated: 16, l2Bytes: 19}
 
 // Where gcnArchName lies in hipDeviceProp_t, which has 1472 bytes since ROCm 6
@@ -36,10 +41,14 @@ const (
 	hipPropertiesRoom      = 4096
 )
 
-// infinityCaches bounds the last-level cache of each family, which HIP does not
-// report. The sizes are from memory, unchecked, and decide only on a warning.
-var infinityCaches = map[string]int64{
-	"gfx94": 256 << 20, "gfx95": 256 << 20, "gfx103": 128 << 20, "gfx11": 96 << 20, "gfx12": 64 << 20,
+// infinityCacheMiB is the cache beyond the L2, which HIP does not report. It is
+// the largest among a target's cards in ROCm's "AMD GPU specifications",
+// https://rocm.docs.amd.com/en/latest/reference/gpu-specs.html.
+var infinityCacheMiB = map[string]int64{
+	"gfx942": 256, "gfx950": 256,
+	"gfx1030": 128, "gfx1031": 96, "gfx1032": 32,
+	"gfx1100": 96, "gfx1101": 64, "gfx1102": 32, "gfx1151": 32,
+	"gfx1200": 32, "gfx1201": 64,
 }
 
 type hip struct {
@@ -84,11 +93,7 @@ func (h *hip) describe(p *Properties, id [16]byte) error {
 	if !strings.HasPrefix(p.Architecture, "gfx") {
 		return fmt.Errorf("%s gave %.40q for the architecture", function, p.target)
 	}
-	for family, bytes := range infinityCaches {
-		if strings.HasPrefix(p.Architecture, family) {
-			p.CacheBytes = bytes
-		}
-	}
+	p.CacheBytes = max(p.CacheBytes, infinityCacheMiB[p.Architecture]<<20)
 	// The bytes are hex digits already. A card with no serial number has "XX".
 	if digits := native.Text(id[:]); len(digits) == len(id) {
 		p.UUID = "GPU-" + digits
@@ -113,9 +118,8 @@ func (h *hip) load(m kernel.Module, p Properties) (uintptr, error) {
 	return module, err
 }
 
-// replay launches each kernel anew.
-func (*hip) replay(_ uintptr, enqueue func() error) (again, release func() error, err error) {
-	return enqueue, nothing, nil
+func (h *hip) replay(stream uintptr, enqueue func() error) (again, release func() error, err error) {
+	return hipGraphs.capture(h.lib, stream, enqueue)
 }
 
 func nothing() error { return nil }

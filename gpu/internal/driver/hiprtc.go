@@ -16,7 +16,7 @@ func hipRTCBeside(runtime string) string {
 }
 
 // compile makes a code object with the hipRTC library at path. The calls follow
-// hiprtc.h of ROCm 6.2.2.
+// hiprtc.h of ROCm 6.2.2 and 7, where the runtime no longer has them.
 func compile(path string, m kernel.Module, target string, warp int) (code []byte, err error) {
 	lib, err := native.Open(path)
 	if err != nil {

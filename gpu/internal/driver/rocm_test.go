@@ -38,8 +38,10 @@ func realHIP(t *testing.T) *API {
 func TestRealHIPHasEveryFunction(t *testing.T) {
 	api := realHIP(t)
 	names := []string{"hipRuntimeGetVersion", "hipGetDeviceProperties", "hipModuleLoadData"}
-	for _, name := range reflect.ValueOf(hipFunctions).Fields() {
-		names = append(names, name.String())
+	for _, table := range []any{hipFunctions, hipGraphs} {
+		for _, name := range reflect.ValueOf(table).Fields() {
+			names = append(names, name.String())
+		}
 	}
 	for _, name := range names {
 		if !api.lib.Has(name) {

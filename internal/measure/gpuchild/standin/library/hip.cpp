@@ -108,6 +108,13 @@ EXPORT int hipEventDestroy(Event* event) { return event ? success : invalidHandl
 EXPORT int hipEventRecord(Event* event, Stream* s) { return gpus().record(event, s); }
 EXPORT int hipEventElapsedTime(float* milliseconds, Event* start, Event* end) { return gpus().elapsed(milliseconds, start, end); }
 
+EXPORT int hipStreamBeginCapture(Stream* s, int mode) { return mode == 1 ? gpus().beginCapture(s) : invalidValue; }
+EXPORT int hipStreamEndCapture(Stream* s, Graph** graph) { return gpus().endCapture(s, graph); }
+EXPORT int hipGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long) { return *executable = new Graph(*graph), success; }
+EXPORT int hipGraphLaunch(Graph* executable, Stream* s) { return gpus().replay(executable, s); }
+EXPORT int hipGraphDestroy(Graph* graph) { return delete graph, success; }
+EXPORT int hipGraphExecDestroy(Graph* executable) { return delete executable, success; }
+
 EXPORT const char* hiprtcGetErrorString(int status) { return statusText(status); }
 
 EXPORT int hiprtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
