@@ -518,7 +518,7 @@ components:
       properties:
         kernel: {type: string, maxLength: 200, description: 'read (the default), write, copy or triad.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
         threads: {type: integer, minimum: 1, maximum: 4096, description: 'Default: one on each usable core, within the CPU quota.'}
         cpus: {type: array, items: {type: integer, minimum: 0, maximum: 65535}, maxItems: 4096, description: Run on exactly these CPU ids.}
@@ -539,7 +539,7 @@ components:
         cols: {type: integer, minimum: 1, maximum: 16777216, description: "Columns of each matrix, a multiple of the format's block and at most 131,072. Default: 4096."}
         batch: {type: integer, minimum: 1, maximum: 64, description: 'Vectors multiplied at once, at most 64. Default: 1.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
         threads: {type: integer, minimum: 1, maximum: 4096, description: 'Default: one on each usable core, within the CPU quota.'}
         cpus: {type: array, items: {type: integer, minimum: 0, maximum: 65535}, maxItems: 4096, description: Run on exactly these CPU ids.}
@@ -558,7 +558,7 @@ components:
         by: {type: string, maxLength: 200, description: 'What to vary: threads (the default), size, l3_domain, or numa_node for the node-to-node matrix.'}
         kernel: {type: string, maxLength: 200, description: 'read (the default), write, copy or triad.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
         threads: {type: integer, minimum: 1, maximum: 4096, description: 'Default: one on each usable core, within the CPU quota.'}
         cpus: {type: array, items: {type: integer, minimum: 0, maximum: 65535}, maxItems: 4096, description: Run on exactly these CPU ids.}
@@ -580,7 +580,7 @@ components:
         cols: {type: integer, minimum: 1, maximum: 16777216, description: "Columns of each matrix, a multiple of the format's block and at most 131,072. Default: 4096."}
         batch: {type: integer, minimum: 1, maximum: 64, description: 'Vectors multiplied at once, at most 64. Default: 1.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
         threads: {type: integer, minimum: 1, maximum: 4096, description: 'Default: one on each usable core, within the CPU quota.'}
         cpus: {type: array, items: {type: integer, minimum: 0, maximum: 65535}, maxItems: 4096, description: Run on exactly these CPU ids.}
@@ -599,7 +599,7 @@ components:
         interval_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time between samples. Default: 1.'}
         kernel: {type: string, maxLength: 200, description: 'read (the default), write, copy or triad.'}
         device: {type: string, maxLength: 200, description: 'cpu (the default), cuda:N or hip:N.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'The length of the soak. Default: 120.'}
         threads: {type: integer, minimum: 1, maximum: 4096, description: 'Default: one on each usable core, within the CPU quota.'}
         cpus: {type: array, items: {type: integer, minimum: 0, maximum: 65535}, maxItems: 4096, description: Run on exactly these CPU ids.}
@@ -624,7 +624,7 @@ components:
       additionalProperties: false
       properties:
         devices: {type: array, items: {type: string, maxLength: 200}, maxItems: 256, description: 'Such as cuda:0. Default: all.'}
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
         rows: {type: integer, minimum: 1, maximum: 16777216, description: 'Rows of each matrix, at most 1,048,576. Default: 4096, and 28672 on a GPU.'}
         cols: {type: integer, minimum: 1, maximum: 16777216, description: 'Columns of each matrix, at most 131,072. Default: 4096, and 8192 on a GPU.'}
@@ -634,7 +634,7 @@ components:
       example: {}
       additionalProperties: false
       properties:
-        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: several times the last-level cache.'}
+        size_mib: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 1048576, description: 'The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.'}
         duration_s: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 3600, description: 'Time spent on each rate, at most 60.'}
     BandwidthResult:
       description: One measured memory bandwidth.

@@ -62,7 +62,7 @@ type BandwidthRequest struct {
 	// NUMANode Run on this node's CPUs.
 	NUMANode *int `json:"numa_node,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 
 	// SMT Use every hardware thread of each core.
@@ -163,7 +163,7 @@ type BandwidthSweepRequest struct {
 	// NUMANode Run on this node's CPUs.
 	NUMANode *int `json:"numa_node,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 
 	// SMT Use every hardware thread of each core.
@@ -285,7 +285,7 @@ type CalibrationRequest struct {
 	// DurationS Time spent on each rate, at most 60.
 	DurationS *float64 `json:"duration_s,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 }
 
@@ -1369,7 +1369,7 @@ type GEMVRequest struct {
 	// Rows Rows of each matrix, at most 1,048,576. Default: 4096.
 	Rows *int `json:"rows,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 
 	// SMT Use every hardware thread of each core.
@@ -1486,7 +1486,7 @@ type GEMVSweepRequest struct {
 	// Rows Rows of each matrix, at most 1,048,576. Default: 4096.
 	Rows *int `json:"rows,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 
 	// SMT Use every hardware thread of each core.
@@ -3093,7 +3093,7 @@ type SelftestRequest struct {
 	// Rows Rows of each matrix, at most 1,048,576. Default: 4096, and 28672 on a GPU.
 	Rows *int `json:"rows,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 }
 
@@ -3226,7 +3226,7 @@ type SoakRequest struct {
 	// NUMANode Run on this node's CPUs.
 	NUMANode *int `json:"numa_node,omitempty"`
 
-	// SizeMib The working set. Default: several times the last-level cache.
+	// SizeMib The working set. Default: 4 times the last-level cache, or on a GPU 8 times and at least 1 GiB, where memory allows.
 	SizeMib *float64 `json:"size_mib,omitempty"`
 
 	// SMT Use every hardware thread of each core.

@@ -121,7 +121,7 @@ func (d found) info(api *driver.API, report smi.Report) Info {
 		Device: d.name, Name: p.Name, Architecture: p.Architecture, UUID: p.UUID, PCIAddress: p.PCIAddress,
 		DriverVersion: cmp.Or(report.DriverVersion, api.Version), StandIn: api.StandIn,
 		MemoryBytes: p.MemoryBytes, FreeMemoryBytes: card.FreeBytes, Multiprocessors: p.Multiprocessors, Integrated: p.Integrated,
-		PCIeGeneration: card.PCIeGeneration, PCIeWidth: card.PCIeWidth, NVLinks: card.NVLinks,
+		CacheBytes: p.CacheBytes, PCIeGeneration: card.PCIeGeneration, PCIeWidth: card.PCIeWidth, NVLinks: card.NVLinks,
 		TemperatureC: card.TemperatureC, PowerW: card.PowerW, PowerLimitW: card.PowerLimitW,
 		ComputePartition: card.ComputePartition, MemoryPartition: card.MemoryPartition, MIGInstances: []MIGInstance{},
 	}

@@ -21,6 +21,7 @@ type Info struct {
 	DriverVersion   string `json:"driver_version"`
 	MemoryBytes     int64  `json:"memory_bytes"`
 	FreeMemoryBytes *int64 `json:"free_memory_bytes"`
+	CacheBytes      int64  `json:"cache_bytes"` // the last level; on AMD, the largest of its architecture
 	Multiprocessors int    `json:"multiprocessors"`
 	Integrated      bool   `json:"integrated"` // it shares the host's memory
 

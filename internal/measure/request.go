@@ -5,7 +5,8 @@ package measure
 type Setup struct {
 	Device string `json:"device,omitempty"` // cpu (default), cuda:N or hip:N
 	// SizeMiB is the working set. The default is four times the last-level
-	// cache that the chosen CPUs reach, and at least 512 MiB; on a GPU, 1 GiB.
+	// cache that the chosen CPUs reach, and at least 512 MiB. On a GPU it is
+	// eight times, and at least 1 GiB. Both give way where memory is short.
 	SizeMiB float64 `json:"size_mib,omitempty"`
 	// DurationS is the time spent on samples: 1 s by default, 0.5 s for each
 	// point of a sweep, and at most 60 s. A soak has 120 s, and at most an hour.

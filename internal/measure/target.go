@@ -29,7 +29,7 @@ const (
 type target struct {
 	name       string
 	device     kernels.Device
-	workingSet int64 // 0 leaves it to a GPU's default
+	workingSet int64
 	budget     time.Duration
 
 	cpu      cpuDevice // nil for a GPU
@@ -136,8 +136,23 @@ func (m *Measurer) openGPU(ctx context.Context, t *target, s Setup) (err error) 
 	if t.gpu, err = findGPU(inventory, "device", t.name); err != nil {
 		return err
 	}
+	if t.workingSet == 0 {
+		if t.workingSet, err = m.defaultGPUWorkingSet(t.gpu); err != nil {
+			return err
+		}
+	}
 	t.device, err = m.gpus.Device(t.name)
 	return err
+}
+
+// defaultGPUWorkingSet gives way to a full card for as long as the result still
+// describes memory and not the cache.
+func (m *Measurer) defaultGPUWorkingSet(g gpu.Info) (int64, error) {
+	const cacheMultiple, leastCacheMultiple, floor = 8, 4, 1024 * mib
+	r, err := m.gpuRoom(g)
+	wanted := max(cacheMultiple*g.CacheBytes, floor)
+	least := max(leastCacheMultiple*g.CacheBytes, floor/8)
+	return max(least, min(wanted, r.bytes*3/4/mib*mib)), err
 }
 
 // placementField names a field that is set and that only the CPU has.

@@ -40,14 +40,14 @@ func TestDiscoverJoinsBothLibrariesOfEachVendor(t *testing.T) {
 	same(t, got.GPUs[0], gpu.Info{
 		Device: "cuda:0", Name: "Stand-in CUDA device", Architecture: "sm_90", UUID: "GPU-00000000-0000-0000-0000-000000000000",
 		PCIAddress: "0000:1a:00.0", DriverVersion: "560.35.03", MemoryBytes: standInMemory, FreeMemoryBytes: new(int64(standInMemory - 1024)),
-		Multiprocessors: 2, PCIeGeneration: 5, PCIeWidth: 16, NVLinks: 4, TemperatureC: new(40.0), PowerW: new(70.5), PowerLimitW: new(700.0),
+		CacheBytes: 32 << 10, Multiprocessors: 2, PCIeGeneration: 5, PCIeWidth: 16, NVLinks: 4, TemperatureC: new(40.0), PowerW: new(70.5), PowerLimitW: new(700.0),
 		MIGInstances: []gpu.MIGInstance{}, StandIn: true,
 	})
 	same(t, got.GPUs[2].PowerW, (*float64)(nil))
 	same(t, got.GPUs[5], gpu.Info{
 		Device: "hip:2", Name: "Stand-in HIP device", Architecture: "gfx906", UUID: "GPU-aaaaaaaaaaaaaaa2",
 		PCIAddress: "0000:c3:00.0", DriverVersion: "HIP 6.3", MemoryBytes: standInMemory, FreeMemoryBytes: new(int64(standInMemory - 3072)),
-		Multiprocessors: 3, TemperatureC: new(52.0), PowerW: new(130.0), MIGInstances: []gpu.MIGInstance{}, StandIn: true,
+		CacheBytes: 32 << 10, Multiprocessors: 3, TemperatureC: new(52.0), PowerW: new(130.0), MIGInstances: []gpu.MIGInstance{}, StandIn: true,
 	})
 	same(t, slices.Concat(got.Peers[:2], got.Peers[6:8]), []gpu.Peer{
 		{From: "cuda:0", To: "cuda:1", Access: true, Link: "nvlink", Path: "NV4", Status: "OK"},
@@ -79,6 +79,10 @@ func TestDiscoverMIG(t *testing.T) {
 		{UUID: prefix + "1", Profile: "3g.40gb", GPUInstance: 5, Multiprocessors: 60, MemoryBytes: 40448 << 20},
 		{UUID: prefix + "2", Profile: "1g.10gb", GPUInstance: 6, Multiprocessors: 16, MemoryBytes: 9984 << 20},
 	})
+}
+
+func TestDiscoverKnowsTheCacheThatHIPDoesNotReport(t *testing.T) {
+	same(t, discover(t, 1, standin.Config{HIP: 1, Traits: []standin.Trait{standin.RDNA}}).GPUs[0].CacheBytes, int64(96<<20))
 }
 
 func TestDiscoverNVSwitch(t *testing.T) {
