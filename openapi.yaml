@@ -978,16 +978,16 @@ components:
         operations: {type: array, description: The table that estimates interpolate in., items: {$ref: '#/components/schemas/OperationTime'}}
         engine_fit: {$ref: '#/components/schemas/EngineFit'}
     OperationTime:
-      description: One operation of a model's step, timed on the CPU.
+      description: One operation of a model's step, timed on the CPU or a GPU.
       type: object
       required: [kind, batch, threads, ns]
       properties:
-        kind: {type: string, description: 'stream (a product from memory), product (from the cache), attention or pointwise.'}
+        kind: {type: string, description: 'stream (a product from memory), product (from the cache on a CPU, and from memory on a GPU), attention or pointwise.'}
         format: {type: string, description: "Of the weights, or of attention's cache."}
         batch: {type: integer}
         depth: {type: integer}
-        threads: {type: integer}
-        ns: {type: number, description: "The threads' time for one token and one weight, activation, or cached element of a head."}
+        threads: {type: integer, description: 0 on a GPU.}
+        ns: {type: number, description: "The device's time for one token and one weight, activation, or cached element of a head."}
     EngineFit:
       description: How the build that --llama-bench names compares with a device's calibration.
       type: object
@@ -1034,6 +1034,9 @@ components:
         device_to_host_gbps: {type: number}
         noisy: {type: boolean, description: Other work disturbed the measurement. Gauges and alerts leave it out.}
         gemv: {type: array, items: {$ref: '#/components/schemas/FormatRate'}}
+        slice_units: {type: integer, description: The compute units of a MIG instance or a partition. Absent for a whole card.}
+        power_limit_w: {type: number, description: The limit that the driver enforced.}
+        operations: {type: array, items: {$ref: '#/components/schemas/OperationTime'}}
         engine_fit: {$ref: '#/components/schemas/EngineFit'}
     GPUPairMeasurement:
       description: A measured copy between two GPUs, by index.
@@ -1045,6 +1048,14 @@ components:
         peer_access: {type: boolean}
         gbps: {type: number, description: The median of the samples.}
         latency_us: {type: number}
+        copies: {type: array, description: 'Copies of sizes between those of latency_us and gbps.', items: {$ref: '#/components/schemas/CopyTime'}}
+    CopyTime:
+      description: One copy between two GPUs, in a queue of many.
+      type: object
+      required: [bytes, us]
+      properties:
+        bytes: {type: integer, format: int64}
+        us: {type: number}
     Correction:
       description: A saved benchmark, and how it compared with the uncorrected estimate of its day.
       type: object

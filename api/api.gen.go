@@ -453,6 +453,12 @@ type CatalogGPU struct {
 	Vendor         string  `json:"vendor"`
 }
 
+// CopyTime One copy between two GPUs, in a queue of many.
+type CopyTime struct {
+	Bytes int64   `json:"bytes"`
+	Us    float64 `json:"us"`
+}
+
 // Correction A saved benchmark, and how it compared with the uncorrected estimate of its day.
 type Correction struct {
 	Backend string `json:"backend"`
@@ -1558,9 +1564,16 @@ type GPUMeasurement struct {
 	Name        string  `json:"name"`
 
 	// Noisy Other work disturbed the measurement. Gauges and alerts leave it out.
-	Noisy      bool    `json:"noisy"`
-	PCIAddress *string `json:"pci_address,omitempty"`
-	ReadGbps   float64 `json:"read_gbps"`
+	Noisy      bool             `json:"noisy"`
+	Operations *[]OperationTime `json:"operations,omitempty"`
+	PCIAddress *string          `json:"pci_address,omitempty"`
+
+	// PowerLimitW The limit that the driver enforced.
+	PowerLimitW *float64 `json:"power_limit_w,omitempty"`
+	ReadGbps    float64  `json:"read_gbps"`
+
+	// SliceUnits The compute units of a MIG instance or a partition. Absent for a whole card.
+	SliceUnits *int    `json:"slice_units,omitempty"`
 	UUID       *string `json:"uuid,omitempty"`
 }
 
@@ -1611,7 +1624,9 @@ type GPUPair struct {
 
 // GPUPairMeasurement A measured copy between two GPUs, by index.
 type GPUPairMeasurement struct {
-	From int `json:"from"`
+	// Copies Copies of sizes between those of latency_us and gbps.
+	Copies *[]CopyTime `json:"copies,omitempty"`
+	From   int         `json:"from"`
 
 	// Gbps The median of the samples.
 	Gbps       float64 `json:"gbps"`
@@ -1853,7 +1868,7 @@ type NodeShare struct {
 	Share float64 `json:"share"`
 }
 
-// OperationTime One operation of a model's step, timed on the CPU.
+// OperationTime One operation of a model's step, timed on the CPU or a GPU.
 type OperationTime struct {
 	Batch int  `json:"batch"`
 	Depth *int `json:"depth,omitempty"`
@@ -1861,12 +1876,14 @@ type OperationTime struct {
 	// Format Of the weights, or of attention's cache.
 	Format *string `json:"format,omitempty"`
 
-	// Kind stream (a product from memory), product (from the cache), attention or pointwise.
+	// Kind stream (a product from memory), product (from the cache on a CPU, and from memory on a GPU), attention or pointwise.
 	Kind string `json:"kind"`
 
-	// Ns The threads' time for one token and one weight, activation, or cached element of a head.
-	Ns      float64 `json:"ns"`
-	Threads int     `json:"threads"`
+	// Ns The device's time for one token and one weight, activation, or cached element of a head.
+	Ns float64 `json:"ns"`
+
+	// Threads 0 on a GPU.
+	Threads int `json:"threads"`
 }
 
 // PCIDevice One function in the PCIe tree.

@@ -72,6 +72,9 @@ type GPUMeasurement struct {
 	UUID        string `json:"uuid,omitempty"`
 	PCIAddress  string `json:"pci_address,omitempty"`
 	MemoryBytes int64  `json:"memory_bytes"`
+	// SliceUnits is the compute units of a MIG instance or a partition, and 0 for a whole card.
+	SliceUnits  int     `json:"slice_units,omitempty"`
+	PowerLimitW float64 `json:"power_limit_w,omitempty"`
 
 	ReadGBps         float64 `json:"read_gbps"`
 	CopyGBps         float64 `json:"copy_gbps"` // within the device; never taken for the memory bandwidth
@@ -80,8 +83,9 @@ type GPUMeasurement struct {
 	DeviceToHostGBps float64 `json:"device_to_host_gbps"`
 	Noisy            bool    `json:"noisy"`
 
-	GEMV      []FormatRate `json:"gemv"`
-	EngineFit *EngineFit   `json:"engine_fit,omitempty"`
+	GEMV       []FormatRate    `json:"gemv"`
+	Operations []OperationTime `json:"operations,omitempty"`
+	EngineFit  *EngineFit      `json:"engine_fit,omitempty"`
 }
 
 // GPUPair is a measured copy from one GPU to another, by GPUMeasurement.Index.
@@ -91,6 +95,8 @@ type GPUPair struct {
 	PeerAccess bool    `json:"peer_access"` // false when the copy went through the host
 	GBps       float64 `json:"gbps"`
 	LatencyUS  float64 `json:"latency_us"`
+
+	Copies []CopyTime `json:"copies,omitempty"` // by rising size
 }
 
 // Correction is a saved benchmark, and how it compared with the estimate of its day.

@@ -24,6 +24,7 @@ const (
 	maxThreads     = 1 << 14
 	maxListRows    = 256
 	maxLatencyUS   = 1e7
+	maxWatts       = 1e5
 	maxTPS         = 1e9
 	maxGFLOPS      = 1e8
 )
@@ -121,6 +122,11 @@ func (p *Profile) Validate() error {
 		c.within(at+"to", float64(pair.To), 0, MaxGPUs-1)
 		c.rate(at+"gbps", pair.GBps)
 		c.within(at+"latency_us", pair.LatencyUS, 0, maxLatencyUS)
+		c.within(at+"copies", float64(len(pair.Copies)), 0, maxListRows)
+		for _, timed := range pair.Copies {
+			c.within(at+"copies.bytes", float64(timed.Bytes), 1, maxMemoryGiB*GiB)
+			c.within(at+"copies.us", timed.US, 0, maxLatencyUS)
+		}
 	}
 	for i, correction := range p.Corrections {
 		at := fmt.Sprintf("corrections[%d].", i)
@@ -171,7 +177,7 @@ func (c *checker) cpu(m *CPUMeasurement) {
 		previous = point.Threads
 	}
 	c.gemv("cpu.gemv", m.GEMV)
-	c.operations(m.Operations)
+	c.operations("cpu.", m.Operations, 1)
 	c.engineFit("cpu.", m.EngineFit)
 }
 
@@ -184,6 +190,9 @@ func (c *checker) gpu(at string, m *GPUMeasurement) {
 	c.rate(at+"device_to_host_gbps", m.DeviceToHostGBps)
 	c.within(at+"launch_us", m.LaunchUS, 0, maxLatencyUS)
 	c.gemv(at+"gemv", m.GEMV)
+	c.operations(at, m.Operations, 0)
+	c.within(at+"slice_units", float64(m.SliceUnits), 0, maxThreads)
+	c.within(at+"power_limit_w", m.PowerLimitW, 0, maxWatts)
 	c.engineFit(at, m.EngineFit)
 }
 

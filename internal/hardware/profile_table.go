@@ -5,7 +5,7 @@ import "slices"
 // The kinds of operation that calibration times.
 const (
 	TimedStream    = "stream"    // a product with one token, whose weights come from memory
-	TimedProduct   = "product"   // one whose weights lie in the cache, so that only arithmetic counts
+	TimedProduct   = "product"   // one of a batch; on a CPU its weights lie in the cache, so that only arithmetic counts
 	TimedAttention = "attention" // of one token from memory, or of a prompt's tokens
 	TimedPointwise = "pointwise" // norms, activations and sums
 )
@@ -25,8 +25,8 @@ type OperationTime struct {
 	Format  string `json:"format,omitempty"` // of the weights, or of attention's cache
 	Batch   int    `json:"batch"`
 	Depth   int    `json:"depth,omitempty"`
-	Threads int    `json:"threads"`
-	// NS is the threads' time for one token and one weight, activation, or cached element of a head.
+	Threads int    `json:"threads"` // 0 on a GPU
+	// NS is the device's time for one token and one weight, activation, or cached element of a head.
 	NS float64 `json:"ns"`
 }
 
@@ -73,16 +73,16 @@ func (c *CPU) EngineFit(engine string) *EngineFit {
 	return c.Measured.EngineFit.For(engine, "cpu")
 }
 
-func (c *checker) operations(table []OperationTime) {
-	const leastNS, mostNS, most = 1e-7, 1e6, 1 << 24
-	c.within("cpu.operations", float64(len(table)), 0, maxListRows)
+func (c *checker) operations(at string, table []OperationTime, leastThreads float64) {
+	const leastNS, mostNS, most = 1e-9, 1e6, 1 << 24
+	c.within(at+"operations", float64(len(table)), 0, maxListRows)
 	for _, row := range table {
 		// A later release may time further kinds, in other units.
 		if slices.Contains(timedKinds, row.Kind) {
-			c.within("cpu.operations.ns", row.NS, leastNS, mostNS)
-			c.within("cpu.operations.batch", float64(row.Batch), 1, most)
-			c.within("cpu.operations.depth", float64(row.Depth), 0, most)
-			c.within("cpu.operations.threads", float64(row.Threads), 1, maxThreads)
+			c.within(at+"operations.ns", row.NS, leastNS, mostNS)
+			c.within(at+"operations.batch", float64(row.Batch), 1, most)
+			c.within(at+"operations.depth", float64(row.Depth), 0, most)
+			c.within(at+"operations.threads", float64(row.Threads), leastThreads, maxThreads)
 		}
 	}
 }

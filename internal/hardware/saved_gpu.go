@@ -83,7 +83,7 @@ func (r *resolver) withoutUnknownGPU(card topology.GPU) error {
 
 func (r *resolver) measurementOf(card topology.GPU) *GPUMeasurement {
 	for i := range r.saved.GPUs {
-		if m := &r.saved.GPUs[i]; m.Index == card.Index && m.ReadGBps > 0 {
+		if m := &r.saved.GPUs[i]; m.Index == card.Index && m.StreamGBps() > 0 {
 			return m
 		}
 	}
@@ -107,7 +107,7 @@ func (r *resolver) identify(card topology.GPU) (gpu GPU, known bool) {
 	}
 	gbps := r.asked.GPUBandwidthGBps
 	if m != nil {
-		gbps = m.ReadGBps / readShareOfPeak
+		gbps = cmp.Or(m.ReadGBps, m.StreamGBps()) / readShareOfPeak
 	}
 	if known || gbps == 0 {
 		return gpu, known

@@ -33,8 +33,8 @@ func (c *calibration) runBandwidth(ctx context.Context, p bandwidthProbe, progre
 
 // deviceRates is what calibration measures alike on every device.
 type deviceRates struct {
-	bandwidth []BandwidthResult // in the order of allKernels
-	gemv      []GEMVResult      // in the order of kernels.Formats
+	bandwidth []BandwidthResult // in the order of allKernels, less those that failed
+	gemv      []GEMVResult      // likewise in that of kernels.Formats
 }
 
 var allKernels = []kernels.Kernel{kernels.Read, kernels.Write, kernels.Copy, kernels.Triad}
@@ -69,23 +69,35 @@ func (t *target) calibrationShape(format kernels.Format) kernels.GEMVSpec {
 	return spec
 }
 
-func (c *calibration) measureDevice(ctx context.Context, plan devicePlan, progress Progress) (deviceRates, error) {
+// measureDevice fails if no kernel gave the rate at which the device reads.
+func (c *calibration) measureDevice(ctx context.Context, plan devicePlan, lost *losses, progress Progress) (deviceRates, error) {
 	var rates deviceRates
 	steps := len(plan.bandwidth) + len(plan.gemv)
 	for i, p := range plan.bandwidth {
-		result, err := c.runBandwidth(ctx, p, progress.part(i, steps))
-		if err != nil {
+		if err := lost.try(ctx, string(p.spec.Kernel), func() error {
+			result, err := c.runBandwidth(ctx, p, progress.part(i, steps))
+			if err == nil {
+				rates.bandwidth = append(rates.bandwidth, result)
+			}
+			return err
+		}); err != nil {
 			return rates, err
 		}
-		rates.bandwidth = append(rates.bandwidth, result)
 	}
 	for i, p := range plan.gemv {
-		result, err := steady(c, func(r GEMVResult) store.Result { return r.Result },
-			func() (GEMVResult, error) { return p.run(ctx, c.source, progress.part(len(plan.bandwidth)+i, steps)) })
-		if err != nil {
+		if err := lost.try(ctx, "GEMV "+p.spec.Format.String(), func() error {
+			result, err := steady(c, func(r GEMVResult) store.Result { return r.Result },
+				func() (GEMVResult, error) { return p.run(ctx, c.source, progress.part(len(plan.bandwidth)+i, steps)) })
+			if err == nil {
+				rates.gemv = append(rates.gemv, result)
+			}
+			return err
+		}); err != nil {
 			return rates, err
 		}
-		rates.gemv = append(rates.gemv, result)
+	}
+	if rates.reading().GBps == 0 && len(lost.causes) > 0 {
+		return rates, lost.causes[0]
 	}
 	c.bandwidth, c.gemv = append(c.bandwidth, rates.bandwidth...), append(c.gemv, rates.gemv...)
 	c.note(rates.results()...)
@@ -120,8 +132,26 @@ func (r deviceRates) noisy() bool {
 	return slices.ContainsFunc(r.results(), func(r store.Result) bool { return r.Noisy })
 }
 
-func (r deviceRates) of(kernel kernels.Kernel) float64 {
-	return r.bandwidth[slices.Index(allKernels, kernel)].GBps
+// of is zero for a kernel that failed.
+func (r deviceRates) of(kernel kernels.Kernel) store.Result {
+	if i := slices.IndexFunc(r.bandwidth, func(b BandwidthResult) bool { return b.Kernel == string(kernel) }); i >= 0 {
+		return r.bandwidth[i].Result
+	}
+	return store.Result{}
+}
+
+// reading is the read kernel's result or, if that failed, the fastest GEMV's.
+func (r deviceRates) reading() store.Result {
+	best := r.of(kernels.Read)
+	if best.GBps > 0 {
+		return best
+	}
+	for _, g := range r.gemv {
+		if g.GBps > best.GBps {
+			best = g.Result
+		}
+	}
+	return best
 }
 
 func (r deviceRates) formats() []hardware.FormatRate {

@@ -75,29 +75,53 @@ func (c *calibration) measureGPU(ctx context.Context, info gpu.Info, progress Pr
 			"%s was left alone because other work holds much of its memory; run `tokenroof calibrate` when it is idle", info.Device))
 		return false
 	}
-	rates, err := c.gpuRates(ctx, info, progress)
-	if err != nil {
+	if err := c.timeGPU(ctx, info, progress, g); err != nil {
 		c.findings = append(c.findings, finding.New(codeGPUFailed, "%s could not be measured: %v", info.Device, err))
 		return false
 	}
-	g.ReadGBps, g.CopyGBps, g.GEMV, g.Noisy = rates.of(kernels.Read), rates.of(kernels.Copy), rates.formats(), rates.noisy()
+	g.SliceUnits, g.PowerLimitW = 0, 0
+	if info.MIGProfile != "" || info.ComputePartition != "" && info.ComputePartition != wholePartition {
+		g.SliceUnits = info.Multiprocessors
+	}
+	if info.PowerLimitW != nil {
+		g.PowerLimitW = *info.PowerLimitW
+	}
 	g.EngineFit = nil // it was over the earlier rates
 	c.freshGPUs = append(c.freshGPUs, info.Device)
 	return true
 }
 
-func (c *calibration) gpuRates(ctx context.Context, info gpu.Info, progress Progress) (deviceRates, error) {
+// wholePartition is AMD's name for a card that is not divided.
+const wholePartition = "SPX"
+
+// timeGPU changes the measurement only if it succeeds.
+func (c *calibration) timeGPU(ctx context.Context, info gpu.Info, progress Progress, g *hardware.GPUMeasurement) error {
 	setup := c.setup
 	setup.Device = info.Device
 	t, err := c.m.target(ctx, setup, calibrationBudget/2) // a GPU's own clock settles sooner
 	if err != nil {
-		return deviceRates{}, err
+		return err
 	}
+	held := c.m.gpus.Hold(ctx, t.name)
+	defer held.Release()
+	t.device = held
 	plan, err := c.m.planDevice(t, t.calibrationShape)
 	if err != nil {
-		return deviceRates{}, err
+		return err
 	}
-	return c.measureDevice(ctx, plan, progress)
+	lost := &losses{device: t.name}
+	rates, err := c.measureDevice(ctx, plan, lost, progress.part(0, 2))
+	if err != nil {
+		return err
+	}
+	table, err := gpuTable(ctx, t, held, rates, lost, progress.part(1, 2))
+	if err != nil {
+		return err
+	}
+	c.findings = append(c.findings, lost.findings()...)
+	g.ReadGBps, g.CopyGBps, g.Noisy = rates.of(kernels.Read).GBps, rates.of(kernels.Copy).GBps, rates.noisy()
+	g.GEMV, g.Operations = rates.formats(), table
+	return nil
 }
 
 func sameGPU(a, b hardware.GPUMeasurement) bool {
@@ -137,7 +161,7 @@ func earlierPairs(previous *hardware.Profile, gpus []hardware.GPUMeasurement) []
 }
 
 func (c *calibration) measureLinks(ctx context.Context, inventory gpu.Inventory, devices []string, progress Progress, profile *hardware.Profile) error {
-	spec := gpuchild.LinksSpec{Devices: devices}
+	spec := gpuchild.LinksSpec{Devices: devices, SmallerBytes: hardware.TimedCopyBytes[:]}
 	spec.Budget = c.cpuPlan.target.budget / 2
 	links, err := c.m.testLinks(ctx, inventory, spec, progress)
 	if err != nil {
@@ -160,6 +184,9 @@ func (c *calibration) measureLinks(ctx context.Context, inventory gpu.Inventory,
 		pair := hardware.GPUPair{
 			From: measured[link.From].Index, To: measured[link.To].Index,
 			PeerAccess: link.Status == gpuchild.StatusOK, GBps: link.GBps, LatencyUS: link.LatencyUS,
+		}
+		for i, us := range link.SmallerUS {
+			pair.Copies = append(pair.Copies, hardware.CopyTime{Bytes: spec.SmallerBytes[i], US: us})
 		}
 		profile.GPUPairs = slices.DeleteFunc(profile.GPUPairs, func(p hardware.GPUPair) bool { return p.From == pair.From && p.To == pair.To })
 		if !link.Status.Broken() {

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -103,6 +104,13 @@ func attentionOf(cache kernels.Format, threads, tokens, depth int) (row hardware
 	return row, depth * op.Heads * hardware.TimedHeadElements, op
 }
 
+func pointwisePasses(tokens, cols int) (passes []chain.Op) {
+	for _, kind := range []chain.Kind{chain.Norm, chain.Activation, chain.Sum} {
+		passes = append(passes, chain.Op{Kind: kind, Tokens: tokens, Cols: cols})
+	}
+	return passes
+}
+
 // fromMemory shares the working set out among the rows, so that each pushes the others out of the caches.
 func fromMemory(t *target, threads int, formats, caches []kernels.Format) timedChain {
 	c := timedChain{Chain: chain.Chain{Threads: threads}, budget: t.budget / streamDivisor}
@@ -142,10 +150,7 @@ func inCache(t *target, threads int, formats []kernels.Format) (chains []timedCh
 		}
 	}
 	for _, batch := range []int{1, arithmeticBatch} {
-		var passes []chain.Op
-		for _, kind := range []chain.Kind{chain.Norm, chain.Activation, chain.Sum} {
-			passes = append(passes, chain.Op{Kind: kind, Tokens: batch, Cols: cpuDimension})
-		}
+		passes := pointwisePasses(batch, cpuDimension)
 		alone(hardware.OperationTime{Kind: hardware.TimedPointwise, Batch: batch}, len(passes)*cpuDimension, passes...)
 	}
 	alone(attentionOf(kernels.F16, threads, arithmeticBatch, promptDepth))
@@ -153,7 +158,7 @@ func inCache(t *target, threads int, formats []kernels.Format) (chains []timedCh
 }
 
 // run gives each row the lower quartile of its rounds, as other work only ever lengthens a time.
-func (p tablePlan) run(ctx context.Context, start time.Time, progress Progress) (table []hardware.OperationTime, err error) {
+func (p tablePlan) run(ctx context.Context, start time.Time, lost *losses, progress Progress) (table []hardware.OperationTime, err error) {
 	if err := p.fit(); err != nil {
 		return nil, err
 	}
@@ -166,7 +171,7 @@ func (p tablePlan) run(ctx context.Context, start time.Time, progress Progress) 
 		before := time.Now()
 		for i, chains := range p.byThreads {
 			progress.part(round, rounds).part(i, len(p.byThreads)).labelled(fmt.Sprintf("cpu operations on %d threads", chains[0].Threads))
-			if err := p.timeChains(ctx, chains, times); err != nil {
+			if err := p.timeChains(ctx, chains, lost, times); err != nil {
 				return nil, err
 			}
 		}
@@ -184,22 +189,63 @@ func (p tablePlan) run(ctx context.Context, start time.Time, progress Progress) 
 }
 
 // timeChains has a runner of its own, so that one count of threads holds memory at a time.
-func (p tablePlan) timeChains(ctx context.Context, chains []timedChain, times map[hardware.OperationTime][]float64) error {
+func (p tablePlan) timeChains(ctx context.Context, chains []timedChain, lost *losses, times map[hardware.OperationTime][]float64) error {
 	runner, err := p.target.cpu.Chains().Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer runner.Close()
-	for _, c := range chains {
-		samples, err := runner.Run(c.Chain, kernels.Timing{Budget: c.budget})
+	for i := range chains {
+		c := &chains[i]
+		err := c.time(runner, times)
+		if errors.Is(err, kernels.ErrWrongResult) {
+			err = c.timeSoundRows(ctx, runner, lost, times)
+		}
 		if err != nil {
 			return err
 		}
-		for entry, row := range c.rows {
-			times[row] = append(times[row], c.seconds(samples, entry)*1e9/c.units[entry])
-		}
 	}
 	return nil
+}
+
+func (c *timedChain) time(runner chain.Runner, times map[hardware.OperationTime][]float64) error {
+	if len(c.rows) == 0 {
+		return nil
+	}
+	samples, err := runner.Run(c.Chain, kernels.Timing{Budget: c.budget})
+	if err != nil {
+		return err
+	}
+	for entry, row := range c.rows {
+		times[row] = append(times[row], c.seconds(samples, entry)*1e9/c.units[entry])
+	}
+	return nil
+}
+
+// timeSoundRows follows a wrong output. It runs each row alone to find those at
+// fault, takes them out of the chain, and times the others together.
+func (c *timedChain) timeSoundRows(ctx context.Context, runner chain.Runner, lost *losses, times map[hardware.OperationTime][]float64) error {
+	sound := timedChain{Chain: chain.Chain{Threads: c.Threads}, budget: c.budget}
+	for entry, row := range c.rows {
+		own := slices.DeleteFunc(slices.Clone(c.Ops), func(op chain.Op) bool { return op.Entry != entry && !c.baseline })
+		alone := timedChain{Chain: chain.Chain{Threads: c.Threads}}
+		alone.add(row, 0, own...)
+		if err := lost.try(ctx, rowName(row), func() error {
+			_, err := runner.Run(alone.Chain, kernels.Timing{Budget: time.Nanosecond})
+			if err == nil {
+				sound.add(row, int(c.units[entry])/row.Batch, own...)
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	if len(sound.rows) == len(c.rows) {
+		// An error that comes and goes is the machine's, and no one kernel's.
+		return fmt.Errorf("%w, though not when each operation ran again; test the memory and the cooling", kernels.ErrWrongResult)
+	}
+	*c = sound
+	return c.time(runner, times)
 }
 
 func (c *timedChain) seconds(samples [][]float64, entry int) float64 {

@@ -12,6 +12,7 @@ const (
 	codeHotDIMMs      = "hot_dimms"
 	codeShortSoak     = "soak_too_short"
 	codeGPUFailed     = "gpu_failed"
+	codeKernelFailed  = "kernel_failed"
 	codeEngineFailed  = "llama_bench_failed"
 	codeGPUInUse      = "gpu_in_use"
 	codeBrokenPair    = "peer_link_broken"

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/tokenroof/tokenroof/gpu"
 	"github.com/tokenroof/tokenroof/internal/fault"
@@ -57,6 +58,9 @@ func (s *simulation) Links(_ context.Context, spec gpuchild.LinksSpec) (links gp
 	}
 	eachPair(spec.Devices, func(from, to string) {
 		link := gpuchild.PeerLink{PeerLink: gpu.PeerLink{From: from, To: to, GBps: 20, LatencyUS: 2}, Status: gpuchild.StatusOK}
+		for _, bytes := range spec.SmallerBytes {
+			link.SmallerUS = append(link.SmallerUS, 2+float64(bytes)/20e3)
+		}
 		if from == s.now().brokenFrom {
 			link = gpuchild.PeerLink{PeerLink: gpu.PeerLink{From: from, To: to}, Status: gpuchild.StatusCorrupt, Error: "damaged"}
 		}
@@ -103,8 +107,11 @@ func TestCalibrationMeasuresGPUsAndSurvivesOneThatFails(t *testing.T) {
 			g.LaunchUS != 3 || len(g.GEMV) != len(kernels.Formats()) {
 			t.Errorf("got %+v", g)
 		}
-		want := []hardware.GPUPair{{From: 0, To: 2, PeerAccess: true, GBps: 20, LatencyUS: 2}, {From: 2, To: 0, PeerAccess: true, GBps: 20, LatencyUS: 2}}
-		if diff := cmp.Diff(want, got.GPUPairs); diff != "" {
+		copies := []hardware.CopyTime{{Bytes: 64 << 10, US: 5.2768}, {Bytes: mib, US: 54.4288}, {Bytes: 8 * mib, US: 421.4304}}
+		want := []hardware.GPUPair{
+			{From: 0, To: 2, PeerAccess: true, GBps: 20, LatencyUS: 2, Copies: copies}, {From: 2, To: 0, PeerAccess: true, GBps: 20, LatencyUS: 2, Copies: copies},
+		}
+		if diff := cmp.Diff(want, got.GPUPairs, cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 			t.Error(diff)
 		}
 		if pair, _ := must(m.Local(t.Context())).Topology.Pair(0, 2); pair.PeerAccess != topology.AccessVerified {

@@ -13,6 +13,7 @@ import (
 	"github.com/tokenroof/tokenroof/gpu"
 	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/internal/finding"
+	"github.com/tokenroof/tokenroof/internal/hardware"
 	"github.com/tokenroof/tokenroof/internal/measure/placement"
 	"github.com/tokenroof/tokenroof/internal/store"
 	"github.com/tokenroof/tokenroof/internal/topology"
@@ -74,11 +75,10 @@ func (m *Measurer) gemvProbe(t *target, spec kernels.GEMVSpec) (p gemvProbe, err
 	return p, p.fit()
 }
 
-// A GPU's default matrix is the feed-forward one of a 70B model. With a small
-// one a fast card would measure its launches.
+// A GPU's default matrix.
 const (
-	gpuRows = 28672
-	gpuCols = 8192
+	gpuRows = hardware.TimedGPURows
+	gpuCols = hardware.TimedGPUCols
 )
 
 // fit checks the memory. What a GPU has free is for its child process to find

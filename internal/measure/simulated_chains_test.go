@@ -12,11 +12,12 @@ import (
 // simulatedChains sizes chains as the real CPU does, and takes a millisecond for every operation.
 type simulatedChains struct {
 	chain.Device
+	on   simulatedDevice
 	last chain.Chain
 }
 
-func (simulatedDevice) Chains() chain.Device {
-	return &simulatedChains{Device: must(cpu.Open(cpu.Config{})).Chains()}
+func (d simulatedDevice) Chains() chain.Device {
+	return &simulatedChains{Device: must(cpu.Open(cpu.Config{})).Chains(), on: d}
 }
 
 // Need shares a chain among the real CPUs, which may be fewer.
@@ -31,6 +32,9 @@ func (c *simulatedChains) Run(ch chain.Chain, _ kernels.Timing) ([][]float64, er
 	c.last = ch
 	sample := make([]float64, len(ch.Ops))
 	for _, op := range ch.Ops {
+		if err := c.on.fault("step " + op.Format.String()); err != nil {
+			return nil, err
+		}
 		sample[op.Entry] += 1e-3
 	}
 	return [][]float64{sample}, nil

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -44,7 +45,8 @@ type conditions struct {
 	slowdown func(p cpu.Config, elapsed time.Duration) float64
 	sensors  func() []topology.Temperature
 	failure  error
-	fastest  string // the variant that a kernel finds when it is given none
+	broken   map[string]error // by kernel or format: "read", "cuda:0 Q4_K", "step Q4_K"
+	fastest  string           // the variant that a kernel finds when it is given none
 
 	gpus       []gpu.Info
 	failingGPU string
@@ -214,7 +216,11 @@ func (d simulatedDevice) spend(ctx context.Context, timing kernels.Timing, bytes
 func (d simulatedDevice) Bandwidth(ctx context.Context, spec kernels.BandwidthSpec) (kernels.Result, error) {
 	r, err := d.spend(ctx, spec.Timing, spec.WorkingSetBytes, d.readGBps(0)/float64(spec.Kernel.Arrays()))
 	r.Variant = d.variant(string(spec.Kernel))
-	return r, err
+	return r, cmp.Or(err, d.fault(string(spec.Kernel)))
+}
+
+func (d simulatedDevice) fault(kernel string) error {
+	return d.s.now().broken[strings.TrimSpace(d.gpu+" "+kernel)]
 }
 
 func (d simulatedDevice) variant(kernel string) string {
@@ -234,7 +240,7 @@ func (d simulatedDevice) arithmeticGBps(spec kernels.GEMVSpec) float64 {
 func (d simulatedDevice) GEMV(ctx context.Context, spec kernels.GEMVSpec) (kernels.Result, error) {
 	r, err := d.spend(ctx, spec.Timing, must(d.GEMVBytes(spec)), min(d.readGBps(0), d.arithmeticGBps(spec)))
 	r.Variant = d.variant(spec.Format.String())
-	return r, err
+	return r, cmp.Or(err, d.fault(spec.Format.String()))
 }
 
 func (d simulatedDevice) InCacheGEMV(ctx context.Context, format kernels.Format, batch int, timing kernels.Timing) (kernels.Result, error) {

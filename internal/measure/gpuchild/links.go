@@ -48,6 +48,7 @@ func outcome(err error) (Status, string) {
 type LinksSpec struct {
 	Devices        []string // default: all
 	CopyBytes      int64    // the size of one copy; default 64 MiB
+	SmallerBytes   []int64  // further sizes to time between each pair
 	kernels.Timing          // the budget is for each link; default 400 ms
 }
 
@@ -69,6 +70,8 @@ type PeerLink struct {
 	gpu.PeerLink
 	Status Status `json:"status"`
 	Error  string `json:"error"`
+	// SmallerUS is the time of a copy of each of the spec's SmallerBytes.
+	SmallerUS []float64 `json:"-"`
 }
 
 // Links measures every link. One that fails, hangs or corrupts data says so in
@@ -102,7 +105,7 @@ func (r Runner) Links(ctx context.Context, spec LinksSpec) (Links, error) {
 		report(spec.Progress, len(links.Hosts), total)
 	}
 	for _, pair := range pairs {
-		row := r.peerLink(ctx, &s, pair, copies)
+		row := r.peerLink(ctx, &s, pair, copies, spec.SmallerBytes)
 		if ctx.Err() != nil {
 			return links, ctx.Err()
 		}
@@ -112,7 +115,7 @@ func (r Runner) Links(ctx context.Context, spec LinksSpec) (Links, error) {
 	return links, nil
 }
 
-func (r Runner) peerLink(ctx context.Context, s *session, pair [2]string, copies kernels.BandwidthSpec) PeerLink {
+func (r Runner) peerLink(ctx context.Context, s *session, pair [2]string, copies kernels.BandwidthSpec, smaller []int64) PeerLink {
 	row := PeerLink{PeerLink: gpu.PeerLink{From: pair[0], To: pair[1]}}
 	// Opening has a deadline of its own, so that a slow start is not taken for a hung link.
 	for _, name := range pair {
@@ -121,13 +124,30 @@ func (r Runner) peerLink(ctx context.Context, s *session, pair [2]string, copies
 			return row
 		}
 	}
-	req := request{Task: taskPeerLink, Device: row.From, Peer: row.To, Bandwidth: copies}
-	row.Status, row.Error = outcome(s.call(ctx, req, copies.Budget+cmp.Or(r.Grace, defaultPairGrace), nil, &row.PeerLink))
-	if row.Refusal != "" {
+	measure := func(copies kernels.BandwidthSpec, link *gpu.PeerLink) error {
+		req := request{Task: taskPeerLink, Device: row.From, Peer: row.To, Bandwidth: copies}
+		return s.call(ctx, req, copies.Budget+cmp.Or(r.Grace, defaultPairGrace), nil, link)
+	}
+	err := measure(copies, &row.PeerLink)
+	copies.Budget = max(1, copies.Budget/smallerDivisor)
+	for _, copies.WorkingSetBytes = range smaller {
+		if err == nil {
+			var link gpu.PeerLink
+			err = measure(copies, &link)
+			row.SmallerUS = append(row.SmallerUS, float64(copies.WorkingSetBytes)/link.GBps/1e3)
+		}
+	}
+	// A link that damages copies of one size is trusted with none.
+	if row.Status, row.Error = outcome(err); err != nil {
+		row.PeerLink, row.SmallerUS = gpu.PeerLink{From: row.From, To: row.To}, nil
+	} else if row.Refusal != "" {
 		row.Status = StatusRefused
 	}
 	return row
 }
+
+// smallerDivisor gives a smaller copy a part of a link's budget.
+const smallerDivisor = 8
 
 func pairsOf(names []string) [][2]string {
 	var pairs [][2]string

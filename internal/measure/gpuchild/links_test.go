@@ -12,7 +12,7 @@ const copyBytes = 1 << 16
 
 func TestHealthyLinks(t *testing.T) {
 	standin.Use(t, standin.Config{CUDA: 2, HIP: 2, MemoryMiB: 1})
-	links, err := Runner{}.Links(t.Context(), LinksSpec{CopyBytes: copyBytes, Timing: brief})
+	links, err := Runner{}.Links(t.Context(), LinksSpec{CopyBytes: copyBytes, SmallerBytes: []int64{copyBytes / 2}, Timing: brief})
 	if err != nil || len(links.Hosts) != 4 || len(links.Pairs) != 4 {
 		t.Fatalf("want 4 hosts and no pair across vendors: %+v, %v", links, err)
 	}
@@ -25,7 +25,7 @@ func TestHealthyLinks(t *testing.T) {
 		wantRate(t, host, host.DeviceToHostGBps, copyBytes)
 	}
 	for _, pair := range links.Pairs {
-		if pair.Status != StatusOK || !pair.StandIn || !isTick(pair.LatencyUS) {
+		if pair.Status != StatusOK || !pair.StandIn || !isTick(pair.LatencyUS) || len(pair.SmallerUS) != 1 || !isTick(pair.SmallerUS[0]) {
 			t.Errorf("%+v", pair)
 		}
 		wantRate(t, pair, pair.GBps, copyBytes)

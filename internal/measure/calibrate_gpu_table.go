@@ -1,0 +1,110 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tokenroof/tokenroof/internal/chain"
+	"github.com/tokenroof/tokenroof/internal/hardware"
+	"github.com/tokenroof/tokenroof/kernels"
+)
+
+// A GPU's grid.
+var (
+	tiledBatches        = []int{4, 16, 64}
+	vectorBatches       = []int{4, 8}
+	gpuDepths           = []int{1024, 8192}
+	gpuPointwiseBatches = []int{1, 512}
+)
+
+const (
+	// A row's samples take a part of the budget of a rate.
+	gpuRowDivisor = 4
+	// mostGPURepeats bounds the operations of a row, whatever the working set.
+	mostGPURepeats = 64
+	// pointwiseRepeats makes the start of a graph count for little beside its kernels.
+	pointwiseRepeats = 16
+)
+
+// runsInTiles reports whether this project's products use a target's matrix
+// units. Elsewhere they take at most eight tokens at a time, on the vector units.
+func runsInTiles(target string) bool {
+	if number, ok := strings.CutPrefix(target, "sm_"); ok {
+		sm, _ := strconv.Atoi(number)
+		return sm >= 80
+	}
+	return slices.Contains([]string{"gfx908", "gfx90a", "gfx942", "gfx950"}, target)
+}
+
+// gpuChains has a chain for each row, so that one that fails takes no other with it.
+// A GPU's cache holds no matrix that would fill its units, so every product comes from memory.
+func gpuChains(t *target, workingSet int64) (chains []timedChain) {
+	add := func(row hardware.OperationTime, repeats, units int, list ...chain.Op) {
+		c := timedChain{budget: t.budget / gpuRowDivisor}
+		c.add(row, repeats*units, slices.Repeat(list, repeats)...)
+		chains = append(chains, c)
+	}
+	filling := func(bytes int) int { return int(min(max(1, workingSet/int64(bytes)), mostGPURepeats)) }
+	batches := vectorBatches
+	if runsInTiles(t.gpu.Architecture) {
+		batches = tiledBatches
+	}
+	for _, format := range kernels.Formats() {
+		shape := t.calibrationShape(format)
+		for _, batch := range append([]int{1}, batches...) {
+			row := hardware.OperationTime{Kind: hardware.TimedProduct, Format: format.String(), Batch: batch}
+			if batch == 1 {
+				row.Kind = hardware.TimedStream
+			}
+			add(row, filling(shape.Rows*format.RowBytes(shape.Cols)), shape.Rows*shape.Cols,
+				chain.Op{Kind: chain.Product, Format: format, Tokens: batch, Rows: shape.Rows, Cols: shape.Cols})
+		}
+	}
+	for _, cache := range []kernels.Format{kernels.F16, kernels.Q8_0} {
+		for _, depth := range gpuDepths {
+			const sequences = hardware.TimedGPUSequences
+			row, units, op := attentionOf(cache, hardware.TimedGPUKVHeads, 1, depth)
+			op.Tokens, op.Sequences = sequences, sequences
+			if bytes := sequences * depth * op.KVHeads * cache.RowBytes(hardware.TimedHeadElements); int64(bytes) <= workingSet {
+				add(row, filling(bytes), sequences*units, op)
+			}
+		}
+	}
+	for _, batch := range gpuPointwiseBatches {
+		passes := pointwisePasses(batch, hardware.TimedGPUCols)
+		add(hardware.OperationTime{Kind: hardware.TimedPointwise, Batch: batch}, pointwiseRepeats, len(passes)*hardware.TimedGPUCols, passes...)
+	}
+	return chains
+}
+
+// gpuTable takes the working set that the GPU chose for its rates, since only its driver knows its cache.
+func gpuTable(ctx context.Context, t *target, device chain.Device, rates deviceRates, lost *losses, progress Progress) (table []hardware.OperationTime, err error) {
+	var sizeMiB float64
+	for _, r := range rates.results() {
+		sizeMiB = max(sizeMiB, r.SizeMiB)
+	}
+	runner, err := device.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer runner.Close()
+	chains := gpuChains(t, cmp.Or(t.workingSet, int64(sizeMiB*mib)))
+	for i, c := range chains {
+		row := c.rows[0]
+		timing := kernels.Timing{Budget: c.budget, Progress: progress.part(i, len(chains)).labelled(t.name + " " + rowName(row))}
+		if err := lost.try(ctx, rowName(row), func() error {
+			samples, err := runner.Run(c.Chain, timing)
+			if err == nil {
+				row.NS = c.seconds(samples, 0) * 1e9 / c.units[0]
+				table = append(table, row)
+			}
+			return err
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return table, nil
+}
