@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// readShareOfPeak is what a read kernel typically reaches of a GPU's peak.
-	// It carries the losses, which are fitted against peaks, over to a measured card.
-	readShareOfPeak = 0.9
 	referenceGPUGHz = 2
 	tera            = 1e12
 	// A scan's tokens follow in turn, so few lanes are busy. Too few runs bear on this to fit it.
@@ -31,6 +28,8 @@ type GPU struct {
 	powerShare float64 // see powerShare
 	ids        gpuConstants
 	ratios     *ratioSet // all 1, unless the engine's build was fitted on this card
+	condition  *condition
+	vectorOnly bool // of a yardstick for kernels that use no matrix units
 }
 
 // gpuConstants are the members of each family that apply to a GPU and its kernels.
@@ -64,12 +63,27 @@ func stackOf(e Kernels) string {
 
 // NewGPU prepares a device. Slice is the share of the card's units that it has.
 func NewGPU(gpu *hardware.GPU, slice float64, e Kernels) GPU {
+	fit := gpu.EngineFit(e.Engine, e.Backend)
+	var known *condition
+	if fit != nil {
+		// The engine's own build ran on this card, which tells more than other kernels can.
+		known = new(healthy)
+		known.Memory = readShareOfPeak * gpu.BandwidthGBps / gpu.Measured.StreamGBps()
+	} else {
+		known = conditionOf(gpu)
+	}
+	g := newGPU(gpu, slice, e, known)
+	g.ratios = neutral.with(fit)
+	return g
+}
+
+func newGPU(gpu *hardware.GPU, slice float64, e Kernels, known *condition) GPU {
 	stack, style := stackOf(e), e.style()
 	// Vulkan's runs are nearly all on AMD cards, and Metal's are too few, for constants of their own.
 	nearest := func(f c.Family) c.ID {
 		return cmp.Or(f[stack], f[map[string]string{"own": "server", "vulkan": "rocm", "metal": "cuda"}[stack]])
 	}
-	g := GPU{GPU: gpu, Kernels: e, limit: GPULimit(gpu), powerShare: powerShare(gpu, slice), ids: gpuConstants{
+	g := GPU{GPU: gpu, Kernels: e, limit: GPULimit(gpu), powerShare: powerShare(gpu, slice), ratios: &neutral, condition: known, ids: gpuConstants{
 		streamLoss: cmp.Or(c.GPUStreamLoss[gpu.MemoryKind], c.GPUStreamLoss["lpddr"]), streamLossFactor: c.GPUStreamLossByStack[stack],
 		cacheLoss: nearest(c.GPUCacheLoss), activations: c.GPUActivations[style],
 		unit: c.GPUUnitByDesign[designs[gpu.Architecture]], unpack: c.GPUUnpack[stack],
@@ -77,7 +91,6 @@ func NewGPU(gpu *hardware.GPU, slice float64, e Kernels) GPU {
 		attention: c.GPUAttention[style], promptAttention: nearest(c.GPUPromptAttention),
 		kernel: c.GPUKernel[stack], engineFactor: c.GPUKernelByEngine[e.Engine], routing: c.GPURouting[style],
 	}}
-	g.ratios = neutral.with(gpu.EngineFit(e.Engine, e.Backend))
 	if gpu.Vendor == "amd" && gpu.FP16TensorTFLOPS > 0 {
 		g.ids.matrixFactor = c.GPUMatrixAMD
 	}
@@ -104,10 +117,7 @@ func (g *GPU) chooseServerConstants() {
 
 // GPULimit is the bandwidth that no engine exceeds on a GPU.
 func GPULimit(g *hardware.GPU) Bandwidth {
-	if g.Measured == nil || g.Measured.ReadGBps <= 0 {
-		return Bandwidth(g.BandwidthGBps) * GBps
-	}
-	return fastest(g.Measured.ReadGBps, g.Measured.GEMV)
+	return Bandwidth(cmp.Or(g.Measured.StreamGBps(), g.BandwidthGBps)) * GBps
 }
 
 // powerShare is a card's watts over what is usual for its units and clock.
@@ -117,7 +127,11 @@ func powerShare(g *hardware.GPU, slice float64) float64 {
 	if g.TDPWatts == 0 || g.Vendor == "apple" { // Apple's hold their low clocks
 		return 1
 	}
-	return min(max(slice*g.TDPWatts/(usualWattsPerUnitGHz*float64(g.ComputeUnits)*g.ClockGHz), 1.0/most), most)
+	share := min(max(slice*g.TDPWatts/(usualWattsPerUnitGHz*float64(g.ComputeUnits)*g.ClockGHz), 1.0/most), most)
+	if m := g.Measured; m != nil && m.PowerLimitW > 0 && !g.Custom {
+		share *= min(1, m.PowerLimitW/g.TDPWatts)
+	}
+	return share
 }
 
 // A gpuRun is a GPU under one set of constants.
@@ -128,10 +142,14 @@ type gpuRun struct {
 	throttling float64
 }
 
+func (g *GPU) run(k *c.Set) *gpuRun {
+	slowdown := k.Of(g.ids.unit) * k.Of(g.ids.untunedSlowdown)
+	return &gpuRun{g, k, Hertz(float64(g.ComputeUnits)*g.ClockGHz/slowdown) * GHz, math.Pow(g.powerShare, -k.Of(c.GPUPowerLimit))}
+}
+
 // Time prices a list of operations.
 func (g *GPU) Time(k *c.Set, list []ops.Op) (t Time) {
-	slowdown := k.Of(g.ids.unit) * k.Of(g.ids.untunedSlowdown)
-	r := gpuRun{g, k, Hertz(float64(g.ComputeUnits)*g.ClockGHz/slowdown) * GHz, math.Pow(g.powerShare, -k.Of(c.GPUPowerLimit))}
+	r := g.run(k)
 	route := router{skew: k.Of(c.RoutingSkew)}
 	var kernels, launches float64
 	var prompt bool
@@ -144,14 +162,14 @@ func (g *GPU) Time(k *c.Set, list []ops.Op) (t Time) {
 			if g.Backend == "metal" && g.ggml() && o.Kind == ops.Experts && o.Tokens < metalTiledExperts {
 				l = load{o.Tokens * o.Used, 1}
 			}
-			streaming, arithmetic := Bytes(o.Bytes*l.matrices).Over(r.weightRate(o)), r.arithmetic(o, l.tokens).Times(l.matrices)
+			streaming, arithmetic := Bytes(o.Bytes*l.matrices).Over(r.weightRate(o)), r.arithmetic(o, l.tokens).Times(l.matrices*g.condition.Arithmetic)
 			if g.ratios != &neutral {
 				streaming = max(streaming.Times(g.ratios[ratioBus]), Bytes(o.Bytes*l.matrices).Over(g.limit))
 				arithmetic = arithmetic.Times(g.ratios.ofProduct(o, l.tokens))
 			}
-			t.addProduct(streaming, overlap(streaming, arithmetic), o.Repeats)
+			t.addProduct(streaming, overlap(streaming, arithmetic), o.Repeats*g.condition.ofProduct(o, l.tokens))
 		case ops.Attention:
-			t.Attention += r.attention(o).Times(o.Repeats * g.ratios.ofAttention(o))
+			t.Attention += r.attention(o).Times(o.Repeats * g.ratios.ofAttention(o) * g.condition.ofAttention(o))
 		case ops.Scan:
 			t.Attention += r.scan(o).Times(o.Repeats)
 		case ops.Pointwise:
@@ -169,7 +187,7 @@ func (g *GPU) Time(k *c.Set, list []ops.Op) (t Time) {
 	t.Overhead = r.kernel(tokens > 1).Times(kernels * g.ratios[ratioOverhead])
 	// A pass with a prompt in it has no graph, so the host launches each kernel and may fall behind.
 	if busy := t.Total(); prompt && g.Lineage == Server && (g.Engine != "vllm" || tokens > graphedTokens) {
-		t.Overhead += overlap(busy, Microsecond.Times(launches*k.Of(c.GPUEagerLaunch))) - busy
+		t.Overhead += overlap(busy, Microsecond.Times(launches*r.eagerLaunchUS())) - busy
 	}
 	return t
 }
@@ -181,21 +199,31 @@ func (r *gpuRun) kernel(severalTokens bool) Seconds {
 	if severalTokens && r.ggml() {
 		us *= 1 + k.Of(c.GPUBatchedKernel)
 	}
-	return Microsecond.Times(us)
+	return Microsecond.Times(us * r.condition.Launches)
 }
 
-func (r *gpuRun) bandwidth(loss float64) Bandwidth {
-	if r.Measured == nil || r.Measured.ReadGBps <= 0 {
-		return r.limit / Bandwidth(1+loss)
+func (r *gpuRun) eagerLaunchUS() float64 {
+	if r.Measured == nil {
+		return r.k.Of(c.GPUEagerLaunch)
 	}
-	return r.limit / Bandwidth(max(1, readShareOfPeak*(1+loss)))
+	return max(r.k.Of(c.GPUEagerLaunch), r.Measured.LaunchUS)
 }
 
-func (r *gpuRun) weightRate(o *ops.Op) Bandwidth {
+// peak is that of a healthy card which reads as this one does. The losses are fitted against peaks.
+func (r *gpuRun) peak() Bandwidth { return Bandwidth(r.BandwidthGBps/r.condition.Memory) * GBps }
+
+func (r *gpuRun) bandwidth(loss float64) Bandwidth { return min(r.limit, r.peak()/Bandwidth(1+loss)) }
+
+func (r *gpuRun) streamLoss() float64 {
 	loss := r.k.Of(r.ids.streamLoss) * r.k.Of(r.ids.streamLossFactor)
 	if r.MemoryKind == "gddr" && r.Class == "datacenter" {
 		loss += r.k.Of(c.GPUECC)
 	}
+	return loss
+}
+
+func (r *gpuRun) weightRate(o *ops.Op) Bandwidth {
+	loss := r.streamLoss()
 	if o.Kind == ops.Experts {
 		loss *= 1 + 1e6*r.k.Of(c.GPUSmallExperts)/o.Bytes
 		if r.ids.expertLoss != 0 {
@@ -208,7 +236,7 @@ func (r *gpuRun) weightRate(o *ops.Op) Bandwidth {
 }
 
 func (r *gpuRun) activations(elements float64) Seconds {
-	return Bytes(elements * r.k.Of(r.ids.activations)).Over(r.limit)
+	return Bytes(elements * r.k.Of(r.ids.activations) * r.condition.activations).Over(r.peak())
 }
 
 // mostVectorTokens is the widest batch that the vector kernels are built for.
@@ -228,7 +256,9 @@ func (r *gpuRun) arithmetic(o *ops.Op, tokens float64) Seconds {
 		if vector = Cycles(o.Weights() * perWeight).Over(r.units); tokens <= 1 {
 			return vector
 		}
-		vector = vector.Times(1 + (tokens-1)*k.Of(c.GPUVectorToken))
+		if vector = vector.Times(1 + (tokens-1)*k.Of(c.GPUVectorToken)); r.vectorOnly {
+			return vector
+		}
 	}
 	perFLOP := Seconds(k.Of(slowdown) * k.Of(r.ids.matrixFactor) / (peak * tera))
 	if !native {
@@ -278,7 +308,7 @@ func (g *GPU) matrixUnits(coding coding) (peak float64, slowdown c.ID, native bo
 func (r *gpuRun) attention(o *ops.Op) Seconds {
 	k := r.k
 	reading := Bytes(o.Sequences * o.Bytes).Over(r.bandwidth(k.Of(r.ids.cacheLoss)))
-	flops := o.Tokens * o.FLOPs
+	flops := o.Tokens * o.FLOPs * r.condition.Arithmetic
 	if o.Prompt {
 		peak := r.FP16TFLOPS()
 		if o.Quantised && r.Lineage == Server {
@@ -309,7 +339,7 @@ func (r *gpuRun) scan(o *ops.Op) Seconds {
 		states *= r.k.Of(c.GPUStateCopies)
 	}
 	state := Bytes(states * o.Bytes).Over(r.bandwidth(r.k.Of(r.ids.cacheLoss)))
-	return overlap(state, Seconds(o.Tokens*o.FLOPs*scanOverPeak/(r.FP32TFLOPS*tera)))
+	return overlap(state, Seconds(o.Tokens*o.FLOPs*scanOverPeak/(r.FP32TFLOPS*tera)).Times(r.condition.Arithmetic))
 }
 
 // Shared is how much longer a client's kernels take when several clients share

@@ -55,12 +55,12 @@ func (l *Links) collective(k *c.Set, x *ops.Collective, local, islands float64) 
 	case ops.Gather:
 		return (rowSplitGather + bytes.Over(l.localRate(k, 2))).Times(local - 1)
 	case ops.HostTrip:
-		return Microsecond.Times(k.Of(c.HostTrip)) + (2 * bytes).Over(Bandwidth(l.Card.HostGBps)*GBps)
+		return Microsecond.Times(k.Of(c.HostTrip)) + l.toHostAndBack(bytes)
 	}
 	hop := Microsecond.Times(k.Of(c.StageHop))
 	switch {
 	case islands == 1:
-		return hop + bytes.Over(l.localRate(k, 2))
+		return l.likeCopies(k, hop+bytes.Over(l.localRate(k, 2)), bytes, 2)
 	case l.ggml():
 		return hop + rpcRoundTrips*l.networkLatency(k) + (2 * bytes).Over(l.networkRate(1))
 	}
@@ -71,7 +71,8 @@ func (l *Links) collective(k *c.Set, x *ops.Collective, local, islands float64) 
 // then between them. There each rank carries its part through its own port.
 func (l *Links) ring(k *c.Set, bytes Bytes, local, islands float64) (time Seconds) {
 	if local > 1 {
-		time = l.ramp(k, l.ringLatency(k, local), (bytes * Bytes(1-1/local)).Over(l.ringRate(k, local)))
+		sent := bytes * Bytes(1-1/local)
+		time = l.likeCopies(k, l.ramp(k, l.ringLatency(k, local), sent.Over(l.ringRate(k, local))), sent, local)
 	}
 	if islands > 1 {
 		// Small messages go up a tree and down again.
@@ -88,7 +89,7 @@ func (l *Links) allToAll(k *c.Set, bytes Bytes, local, islands float64) Seconds 
 		transfer = (bytes * Bytes((local-1)/(local*islands))).Over(l.localRate(k, local))
 	}
 	if islands == 1 {
-		return l.ramp(k, latency, transfer)
+		return l.likeCopies(k, l.ramp(k, latency, transfer), bytes*Bytes(1-1/local), local)
 	}
 	// It is one way, where an all-reduce goes there and back.
 	return latency + l.networkLatency(k)/2 + max(transfer, (bytes*Bytes(local*(1-1/islands))).Over(l.networkRate(local)))

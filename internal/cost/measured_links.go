@@ -52,3 +52,25 @@ func (l *Links) treeLatency(k *c.Set) Seconds {
 	}
 	return latency.Times(1 / math.Log2(float64(run.Nodes)))
 }
+
+// likeCopies slows an exchange in which each rank sends so many bytes, if a plain copy of
+// them was measured to take much longer. A copy has a launch of its own to pay for.
+func (l *Links) likeCopies(k *c.Set, time Seconds, sent Bytes, ranks float64) Seconds {
+	link := &l.Local
+	if link.Copies == (hardware.CopyTimes{}) || link.AllReduce != nil || ranks < 2 {
+		return time
+	}
+	if link.Kind == hardware.LinkXGMI {
+		sent /= Bytes(min(ranks-1, float64(link.Ports)))
+	}
+	copying := Microsecond.Times(link.CopyUS(float64(sent)))
+	return time.Times(beyond(float64(copying/(time+Microsecond.Times(k.Of(c.GPUKernel["server"])))), tolerance))
+}
+
+func (l *Links) toHostAndBack(bytes Bytes) Seconds {
+	up, down := l.Card.HostGBps, l.Card.HostGBps
+	if m := l.Card.Measured; m != nil && m.DeviceToHostGBps > 0 {
+		down = m.DeviceToHostGBps
+	}
+	return bytes.Over(Bandwidth(down)*GBps) + bytes.Over(Bandwidth(up)*GBps)
+}

@@ -11,7 +11,7 @@ import (
 )
 
 // formVersion rises when the formulas change.
-const formVersion = "2"
+const formVersion = "3"
 
 var version = formVersion + "+" + constants.Digest()
 

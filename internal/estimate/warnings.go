@@ -133,6 +133,7 @@ func (a *answer) warnOfGPUs() {
 	const appleGPUShare = 0.75
 	for _, card := range a.Cards() {
 		a.passOn(a.Engine.Caveats(card, a.Model.Family))
+		a.warnOfCondition(card)
 		if card.Vendor == "apple" && a.out.Fits {
 			a.EachPool(func(p *replica.Pool) {
 				if p.Capacity > 0 && p.Used() > appleGPUShare*p.Capacity {
@@ -143,10 +144,35 @@ func (a *answer) warnOfGPUs() {
 	}
 	if saved := a.query.saved; saved != nil && saved.Topology != nil && a.Machine.MIG == nil {
 		for _, gpu := range saved.Topology.GPUs {
-			if len(gpu.MIGInstances) > 0 && slices.Contains(a.Devices, gpu.Index) {
+			if len(gpu.MIGInstances) > 0 && slices.Contains(a.Devices, gpu.Index) && !a.Machine.GPUs[gpu.Index].IsMeasuredSlice() {
 				a.warn("mig_enabled", "GPU %d is cut into MIG slices, and this estimate is for the whole card. Give mig_profile for a slice.", gpu.Index)
 			}
 		}
+	}
+}
+
+func (a *answer) warnOfCondition(card *hardware.GPU) {
+	const noticeable = 1.15
+	if card.Measured == nil || card.Custom {
+		return
+	}
+	found := cost.ConditionOf(card)
+	var slow []string
+	for _, part := range []struct {
+		name     string
+		slowdown float64
+	}{{"read memory", found.Memory}, {"do arithmetic", found.Arithmetic}, {"start a kernel", found.Launches}} {
+		if part.slowdown > noticeable {
+			slow = append(slow, fmt.Sprintf("%.1f times as long to %s", part.slowdown, part.name))
+		}
+	}
+	switch {
+	case card.IsMeasuredSlice():
+		a.warn("gpu_slice", "GPU %d was calibrated as a slice with %d of the card's %d compute units, and the estimate is for that slice.",
+			card.Measured.Index, card.Measured.SliceUnits, card.ComputeUnits)
+	case slow != nil:
+		a.warn("slow_gpu", "In its calibration GPU %d took %s as a healthy %s, and the estimate follows that. Check its clocks, its cooling and other work on it.",
+			card.Measured.Index, strings.Join(slow, " and "), card.Name)
 	}
 }
 

@@ -53,10 +53,11 @@ func slower(a, b Link) Link {
 		return b
 	}
 	gbps, us := min(a.GBps, b.GBps), max(a.CopyLatencyUS, b.CopyLatencyUS)
+	copies := a.Copies.slower(b.Copies)
 	if b.Distance() > a.Distance() {
 		a = b
 	}
-	a.GBps, a.CopyLatencyUS = gbps, us
+	a.GBps, a.CopyLatencyUS, a.Copies = gbps, us, copies
 	return a
 }
 

@@ -201,7 +201,8 @@ type Link struct {
 	// Indirect marks a ring through GPUs of which some pairs have no link of their own.
 	Indirect bool
 	// What was measured on these links; 0 and nil where nothing was.
-	CopyLatencyUS float64
+	CopyLatencyUS float64   // by a vendor's tool
+	Copies        CopyTimes // by a calibration
 	AllReduce     *topology.AllReduce
 }
 

@@ -1,5 +1,7 @@
 package hardware
 
+import "slices"
+
 // The shapes that a GPU is timed with. The matrix is the feed-forward one of a
 // 70B model: with a small one a fast card would measure its launches.
 const (
@@ -21,6 +23,9 @@ func (m *GPUMeasurement) StreamGBps() float64 {
 	return gbps
 }
 
+// IsMeasuredSlice reports whether what was calibrated is a part of the card.
+func (g *GPU) IsMeasuredSlice() bool { return g.Measured != nil && g.Measured.SliceUnits > 0 }
+
 // TimedCopyBytes are the copies between GPUs that lie between the one that
 // gives a pair's latency and the one that gives its rate.
 var TimedCopyBytes = [...]int64{64 << 10, 1 << 20, 8 << 20}
@@ -29,4 +34,40 @@ var TimedCopyBytes = [...]int64{64 << 10, 1 << 20, 8 << 20}
 type CopyTime struct {
 	Bytes int64   `json:"bytes"`
 	US    float64 `json:"us"`
+}
+
+// CopyTimes is the microseconds of the least copy and then of each of TimedCopyBytes, or 0 where unknown.
+type CopyTimes [1 + len(TimedCopyBytes)]float64
+
+func (p *GPUPair) copyTimes() CopyTimes {
+	times := CopyTimes{p.LatencyUS}
+	for _, timed := range p.Copies {
+		if i := slices.Index(TimedCopyBytes[:], timed.Bytes); i >= 0 {
+			times[1+i] = timed.US
+		}
+	}
+	return times
+}
+
+func (t CopyTimes) slower(other CopyTimes) CopyTimes {
+	for i := range t {
+		t[i] = max(t[i], other[i])
+	}
+	return t
+}
+
+// CopyUS interpolates among the measured copies. Beyond the largest, the link's rate holds.
+func (l *Link) CopyUS(bytes float64) float64 {
+	from, us := 0.0, l.Copies[0]
+	for i, size := range TimedCopyBytes {
+		to, next := float64(size), l.Copies[1+i]
+		if next == 0 {
+			continue
+		}
+		if bytes <= to {
+			return us + (next-us)*(bytes-from)/(to-from)
+		}
+		from, us = to, next
+	}
+	return us + (bytes-from)/l.GBps/1e3
 }

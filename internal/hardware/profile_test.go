@@ -44,7 +44,7 @@ func TestProfileOfFormatOneOpens(t *testing.T) {
 	if gpu := m.GPUs[0]; gpu.Measured.ReadGBps != 880 || gpu.BandwidthGBps != 936 || gpu.HostGBps != 12 {
 		t.Errorf("the copy rate must not stand for the bandwidth: %+v", gpu)
 	}
-	if m.Link != (Link{Kind: LinkNVLink, GBps: 50}) {
+	if m.Link != (Link{Kind: LinkNVLink, GBps: 50, Copies: CopyTimes{2}}) {
 		t.Errorf("%+v", m.Link)
 	}
 	if c := m.Correction("llama.cpp", "cuda", "layer_split"); c == nil || c.DecodeFactor != 0.9 {

@@ -107,7 +107,7 @@ func (r *resolver) identify(card topology.GPU) (gpu GPU, known bool) {
 	}
 	gbps := r.asked.GPUBandwidthGBps
 	if m != nil {
-		gbps = cmp.Or(m.ReadGBps, m.StreamGBps()) / readShareOfPeak
+		gbps = m.StreamGBps() / readShareOfPeak
 	}
 	if known || gbps == 0 {
 		return gpu, known

@@ -84,9 +84,13 @@ func (r *resolver) savedLink(pair topology.GPUPair, usual string) Link {
 		pair.CopyGBps = 0
 	}
 	link.GBps = cmp.Or(pair.CopyGBps, pair.HostCopyGBps, link.GBps)
-	for _, m := range r.saved.GPUPairs {
-		if m.From == pair.A && m.To == pair.B && m.GBps > 0 && m.PeerAccess == (link.Kind != LinkHost) {
-			link.GBps = m.GBps
+	// An exchange goes both ways, so the slower way counts.
+	gbps := math.Inf(1)
+	for i := range r.saved.GPUPairs {
+		m := &r.saved.GPUPairs[i]
+		if min(m.From, m.To) == pair.A && max(m.From, m.To) == pair.B && m.GBps > 0 && m.PeerAccess == (link.Kind != LinkHost) {
+			gbps = min(gbps, m.GBps)
+			link.GBps, link.Copies = gbps, link.Copies.slower(m.copyTimes())
 		}
 	}
 	return link

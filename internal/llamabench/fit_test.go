@@ -25,7 +25,7 @@ func devices(bytes int64) (cpu, gpu Device) {
 		GEMV: []hardware.FormatRate{{Format: "Q4_K", GBps: 58, CachedCoreGBps: 30}},
 	}}))
 	card := must(hardware.Resolve(hardware.Spec{GPU: "RTX 3090"}, nil)).GPUs[0]
-	card.Measured = &hardware.GPUMeasurement{ReadGBps: 880}
+	card.Measured = &hardware.GPUMeasurement{ReadGBps: 0.9 * card.BandwidthGBps}
 	return CPU(machine.CPU, bytes), GPU(card, Listed{Name: "Vulkan0", Backend: "vulkan"}, bytes)
 }
 
