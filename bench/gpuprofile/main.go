@@ -80,7 +80,8 @@ type score struct{ datasheet, calibrated, moves []float64 }
 func scoreRuns(card string, profile *hardware.Profile) (map[string]score, error) {
 	scores := map[string]score{}
 	for _, run := range slices.Concat(runs.All(), runs.UnderLoad()) {
-		if !run.Scored() || run.Fields["gpu"] != card || run.Fields["prefill_gpu"] != "" {
+		// Workers of two sizes would need two saved machines.
+		if !run.Scored() || run.Fields["gpu"] != card || run.Count("prefill_workers") > 0 {
 			continue
 		}
 		listed, calibrated, err := estimateTwice(&run, profile)

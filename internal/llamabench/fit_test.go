@@ -25,7 +25,8 @@ func devices(bytes int64) (cpu, gpu Device) {
 		GEMV: []hardware.FormatRate{{Format: "Q4_K", GBps: 58, CachedCoreGBps: 30}},
 	}}))
 	card := must(hardware.Resolve(hardware.Spec{GPU: "RTX 3090"}, nil)).GPUs[0]
-	card.Measured = &hardware.GPUMeasurement{ReadGBps: 0.9 * card.BandwidthGBps}
+	// At the usual share of its peak, a card streams alike with a fit and without.
+	card.BandwidthGBps, card.Measured = 880/0.9, &hardware.GPUMeasurement{ReadGBps: 880}
 	return CPU(machine.CPU, bytes), GPU(card, Listed{Name: "Vulkan0", Backend: "vulkan"}, bytes)
 }
 

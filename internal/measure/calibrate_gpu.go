@@ -114,7 +114,7 @@ func (c *calibration) timeGPU(ctx context.Context, info gpu.Info, progress Progr
 	if err != nil {
 		return err
 	}
-	table, err := gpuTable(ctx, t, held, rates, lost, progress.part(1, 2))
+	table, err := gpuTable(ctx, t, held, lost, progress.part(1, 2))
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -41,13 +40,13 @@ func runsInTiles(target string) bool {
 
 // gpuChains has a chain for each row, so that one that fails takes no other with it.
 // A GPU's cache holds no matrix that would fill its units, so every product comes from memory.
-func gpuChains(t *target, workingSet int64) (chains []timedChain) {
+func gpuChains(t *target) (chains []timedChain) {
 	add := func(row hardware.OperationTime, repeats, units int, list ...chain.Op) {
 		c := timedChain{budget: t.budget / gpuRowDivisor}
 		c.add(row, repeats*units, slices.Repeat(list, repeats)...)
 		chains = append(chains, c)
 	}
-	filling := func(bytes int) int { return int(min(max(1, workingSet/int64(bytes)), mostGPURepeats)) }
+	filling := func(bytes int) int { return int(min(max(1, t.workingSet/int64(bytes)), mostGPURepeats)) }
 	batches := vectorBatches
 	if runsInTiles(t.gpu.Architecture) {
 		batches = tiledBatches
@@ -68,7 +67,7 @@ func gpuChains(t *target, workingSet int64) (chains []timedChain) {
 			const sequences = hardware.TimedGPUSequences
 			row, units, op := attentionOf(cache, hardware.TimedGPUKVHeads, 1, depth)
 			op.Tokens, op.Sequences = sequences, sequences
-			if bytes := sequences * depth * op.KVHeads * cache.RowBytes(hardware.TimedHeadElements); int64(bytes) <= workingSet {
+			if bytes := sequences * depth * op.KVHeads * cache.RowBytes(hardware.TimedHeadElements); int64(bytes) <= t.workingSet {
 				add(row, filling(bytes), sequences*units, op)
 			}
 		}
@@ -80,18 +79,13 @@ func gpuChains(t *target, workingSet int64) (chains []timedChain) {
 	return chains
 }
 
-// gpuTable takes the working set that the GPU chose for its rates, since only its driver knows its cache.
-func gpuTable(ctx context.Context, t *target, device chain.Device, rates deviceRates, lost *losses, progress Progress) (table []hardware.OperationTime, err error) {
-	var sizeMiB float64
-	for _, r := range rates.results() {
-		sizeMiB = max(sizeMiB, r.SizeMiB)
-	}
+func gpuTable(ctx context.Context, t *target, device chain.Device, lost *losses, progress Progress) (table []hardware.OperationTime, err error) {
 	runner, err := device.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer runner.Close()
-	chains := gpuChains(t, cmp.Or(t.workingSet, int64(sizeMiB*mib)))
+	chains := gpuChains(t)
 	for i, c := range chains {
 		row := c.rows[0]
 		timing := kernels.Timing{Budget: c.budget, Progress: progress.part(i, len(chains)).labelled(t.name + " " + rowName(row))}

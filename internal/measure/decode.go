@@ -118,11 +118,8 @@ func (p *decodeProbe) run(ctx context.Context, progress Progress) (DecodeResult,
 	})
 	// Experts that a pass leaves alone evict nothing, so the working set is no guide.
 	// A whole model that lies in the cache would lie there in an engine too.
-	// Only its driver knows a GPU's cache, so that warning stands.
-	if p.target.cpu != nil || r.LayersRun == r.Layers {
-		r.Warnings = slices.DeleteFunc(r.Warnings, func(w kernels.Warning) bool { return w.Code == gpu.WarnCached })
-	}
-	if read, cache := p.stepPlan.PassBytes, p.target.place.CacheBytes; r.LayersRun < r.Layers && read < float64(minCacheMultiple*cache) {
+	r.Warnings = slices.DeleteFunc(r.Warnings, func(w kernels.Warning) bool { return w.Code == gpu.WarnCached })
+	if read, cache := p.stepPlan.PassBytes, max(p.target.place.CacheBytes, p.target.gpu.CacheBytes); r.LayersRun < r.Layers && read < float64(minCacheMultiple*cache) {
 		r.Warnings = append(r.Warnings, finding.New(gpu.WarnCached,
 			"the layers that ran read %s a step, which is small beside %s of last-level cache, so the rate is in part the cache's; raise size_mib or duration_s to run more",
 			humanize.IBytes(uint64(read)), humanize.IBytes(uint64(cache))))

@@ -131,7 +131,7 @@ interface CPUMeasurement {
 }
 
 interface GPUMeasurement {
-  device: string; name: string; noisy: boolean; gemv: FormatRate[];
+  index: number; device: string; name: string; noisy: boolean; gemv: FormatRate[];
   read_gbps: number; copy_gbps: number; host_to_device_gbps: number; device_to_host_gbps: number;
 }
 

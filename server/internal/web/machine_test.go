@@ -106,6 +106,12 @@ func TestDecodeIsMeasuredBesideItsEstimate(t *testing.T) {
 		p.see(fmt.Sprintf("#decode-rates .bars li:nth-child(%d)", bar+1), eval[string](p, `import('./assets/format.js').then(({ number }) => number(%v))`, rate))
 	}
 
+	onGPU := openTab(t, service.URL, "/#machine?model=qwen3-0.6b&quant=q4_k_m&depth=64&device=cuda:99")
+	onGPU.see("#decode-rates", "once cuda:99 is calibrated")
+	if eval[bool](onGPU, `document.querySelector('#decode-rates li') !== null`) {
+		t.Error("the CPU's rates are shown for a GPU")
+	}
+
 	p.focus("depth", 0)
 	p.keys("128", kb.Enter)
 	p.see("#decode-rates", "This step has not been measured")

@@ -1,4 +1,4 @@
-// A model's decode step as measured on this host's CPU, beside the estimate of the same step.
+// A model's decode step as measured on this host's CPU or a GPU, beside the estimate of the same step.
 
 import { Answer } from './answer.js';
 import { ask, curl } from './api.js';
@@ -18,6 +18,7 @@ const STEP = ['model', 'quant', 'depth', 'batch', 'threads'];
 /** @type {Record<string, import('./fields.js').Field>} */
 const DECODE_FIELDS = {
   ...FIELDS,
+  device: { label: 'Device', empty: 'cpu', hint: 'Or a GPU, such as cuda:0' },
   size_mib: numeric('Most memory (MiB)', 'automatic', 'With less, fewer layers run'),
   duration_s: numeric('Seconds of samples', 'automatic'),
 };
@@ -29,12 +30,13 @@ const DECODE_FIELDS = {
 export function decodeCard(state, signal, remember) {
   const inputs = new Inputs(state.has('model') ? state : changed(state, EXAMPLE), DECODE_FIELDS);
   const region = new Answer(signal);
-  let calibrated = false;
+  /** @type {Profile | undefined} */
+  let profile;
 
   function load() {
     inputs.blame();
     const fields = inputs.read();
-    return region.load((latest) => comparison(fields, calibrated, latest), (problem) => inputs.blame(problem));
+    return region.load((latest) => comparison(fields, profile, latest), (problem) => inputs.blame(problem));
   }
 
   function follow() {
@@ -44,13 +46,13 @@ export function decodeCard(state, signal, remember) {
   }
 
   const form = h('div', { class: 'stack decode' },
-    h('div', { class: 'stack', onchange: follow }, inputs.grid(['model', 'quant', 'depth']), inputs.fold('More options', ['batch', 'threads', 'size_mib', 'duration_s'])),
+    h('div', { class: 'stack', onchange: follow }, inputs.grid(['model', 'quant', 'depth', 'device']), inputs.fold('More options', ['batch', 'threads', 'size_mib', 'duration_s'])),
     measuringControls(signal, { kind: 'decode', noun: 'measurement', label: 'Measure this model', call: () => measurement(inputs.read()), refresh: load }));
 
-  return (/** @type {boolean} */ hasProfile) => {
-    calibrated = hasProfile;
+  return (/** @type {Profile | undefined} */ current) => {
+    profile = current;
     load();
-    return card('A model on this CPU',
+    return card('A model on this host',
       note('Runs the model’s decode step on tokenroof’s own kernels, with random weights. It takes some seconds, and downloads nothing.'),
       h('div', { class: 'pair' }, form, region.element));
   };
@@ -62,20 +64,30 @@ function measurement(fields) {
     [name, DECODE_FIELDS[name].numeric && Number.isFinite(Number(text)) ? Number(text) : text])));
 }
 
-/** @param {URLSearchParams} fields @param {boolean} calibrated @param {AbortSignal} signal */
-async function comparison(fields, calibrated, signal) {
+/** The fields that put an estimate on a device, if that was calibrated. @param {string} device @param {Profile | undefined} profile @returns {Record<string, string> | false} */
+function placeOn(device, profile) {
+  if (!profile) return false;
+  if (device === 'cpu') return { machine: 'local', placement: 'cpu' };
+  const gpu = profile.gpus.find((each) => each.device === device);
+  return gpu ? { machine: 'local', placement: 'gpu', devices: String(gpu.index) } : false;
+}
+
+/** @param {URLSearchParams} fields @param {Profile | undefined} profile @param {AbortSignal} signal */
+async function comparison(fields, profile, signal) {
   if (!fields.has('model')) return note('Name a model.');
+  const device = (fields.get('device') ?? 'cpu').toLowerCase();
+  const place = placeOn(device, profile);
   /** @type {[Estimate | false, DecodeResult[]]} */
   const [estimate, stored] = await Promise.all([
-    calibrated && ask({ path: 'v1/estimate', query: changed(pick(fields, STEP), { machine: 'local', placement: 'cpu' }) }, signal),
-    ask({ path: 'v1/decode', query: changed(pick(fields, ['model']), { device: 'cpu' }) }, signal),
+    place && ask({ path: 'v1/estimate', query: changed(pick(fields, STEP), place) }, signal),
+    ask({ path: 'v1/decode', query: changed(pick(fields, ['model']), { device }) }, signal),
   ]);
   const measured = stored.findLast((run) => isSameStep(run, fields, estimate));
   return h('div', { class: 'stack decode', id: 'decode-rates' },
     bars([...(estimate && estimate.fits ? [estimatedBar(estimate)] : []), ...(measured ? [measuredBar(measured)] : [])]),
-    note(relation(estimate, measured)),
+    note(relation(estimate, measured, device === 'cpu' ? 'this host' : device)),
     measured && [
-      note(phrase(`Measured on ${moment(measured.measured_at)}`, measured.quant, counted(measured.threads, 'thread'),
+      note(phrase(`Measured on ${moment(measured.measured_at)}`, measured.quant, device === 'cpu' ? counted(measured.threads, 'thread') : device,
         `${measured.layers_run} of ${measured.layers} layers ran`)),
       findings(measured.warnings),
     ],
@@ -106,10 +118,10 @@ function measuredBar({ decode_tps }) {
   return { label: 'Measured', text: number(decode_tps, 'tokens/s'), parts: [{ value: decode_tps, tone: tone(2) }] };
 }
 
-/** @param {Estimate | false} estimate @param {DecodeResult | undefined} measured */
-function relation(estimate, measured) {
-  if (!estimate) return 'The estimate appears here once this host is calibrated.';
-  if (!estimate.decode_tps) return 'The model does not fit this host’s memory, so it has no estimate. A measurement runs some of its layers.';
+/** @param {Estimate | false} estimate @param {DecodeResult | undefined} measured @param {string} where */
+function relation(estimate, measured, where) {
+  if (!estimate) return `The estimate appears here once ${where} is calibrated.`;
+  if (!estimate.decode_tps) return `The model does not fit the memory of ${where}, so it has no estimate. A measurement runs some of its layers.`;
   if (!measured) return 'This step has not been measured.';
   return `The measured rate is ${percent(measured.decode_tps / estimate.decode_tps)} of the estimate. The two can differ because ${estimate.engine} has other kernels.`;
 }

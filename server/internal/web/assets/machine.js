@@ -92,7 +92,7 @@ async function host(saved, cards, signal) {
     wiringCard(topology),
     linksCard(topology),
     cards.calibration(local, profile),
-    cards.decode(calibrated),
+    cards.decode(profile),
     profile && rateCards(profile),
     historyCards(bandwidth, gemv),
     cards.share(calls),
