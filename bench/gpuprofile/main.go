@@ -38,7 +38,8 @@ func command(out io.Writer, args []string) error {
 	if err != nil {
 		return err
 	}
-	report := fmt.Sprintf("%s, times a healthy card's: %+.2f\n\n", card.Name, cost.ConditionOf(card)) +
+	slow := cost.ConditionOf(card)
+	report := fmt.Sprintf("%s, over a healthy card's time: memory %.2f, arithmetic %.2f, launches %.2f\n\n", card.Name, slow.Memory, slow.Arithmetic, slow.Launches) +
 		"| figure | runs | median error, datasheet | calibrated | most that a run moves |\n|---|---|---|---|---|\n"
 	for _, figure := range slices.Sorted(maps.Keys(scores)) {
 		s := scores[figure]

@@ -142,9 +142,9 @@ type gpuRun struct {
 	throttling float64
 }
 
-func (g *GPU) run(k *c.Set) *gpuRun {
+func (g *GPU) run(k *c.Set) gpuRun {
 	slowdown := k.Of(g.ids.unit) * k.Of(g.ids.untunedSlowdown)
-	return &gpuRun{g, k, Hertz(float64(g.ComputeUnits)*g.ClockGHz/slowdown) * GHz, math.Pow(g.powerShare, -k.Of(c.GPUPowerLimit))}
+	return gpuRun{g, k, Hertz(float64(g.ComputeUnits)*g.ClockGHz/slowdown) * GHz, math.Pow(g.powerShare, -k.Of(c.GPUPowerLimit))}
 }
 
 // Time prices a list of operations.

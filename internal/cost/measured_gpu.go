@@ -112,8 +112,8 @@ func (y *yardstick) widestBatch() (widest int) {
 // memory counts a card as healthy while it reads as fast as llama.cpp does on its kind.
 // The fitted losses already hold what error correction or a vendor's controller costs.
 func (y *yardstick) memory() float64 {
-	peak, read := y.BandwidthGBps, y.m.StreamGBps()
-	allowed := max(1, readShareOfPeak*(1+y.run(y.k).streamLoss()))
+	r, peak, read := y.run(y.k), y.BandwidthGBps, y.m.StreamGBps()
+	allowed := max(1, readShareOfPeak*(1+r.streamLoss()))
 	slowdown := min(beyond(readShareOfPeak*peak/read, allowed), mostShareOfPeak*peak/read)
 	if y.m.ReadGBps > 0 {
 		slowdown *= doubted(read / y.m.ReadGBps)
@@ -124,7 +124,8 @@ func (y *yardstick) memory() float64 {
 // launches has two witnesses, and believes in full what both say. Engines replay
 // graphs, so a host that is slow to queue kernels tells little by itself.
 func (y *yardstick) launches() float64 {
-	queued := float64(Microsecond.Times(y.m.LaunchUS)/y.run(y.k).kernel(false)) / tolerance
+	r := y.run(y.k)
+	queued := float64(Microsecond.Times(y.m.LaunchUS)/r.kernel(false)) / tolerance
 	inGraph := y.pointwise(false)
 	return max(beyond(min(queued, inGraph), tolerance), doubted(queued)*doubted(inGraph))
 }
