@@ -164,7 +164,7 @@ func TestEstimatesFollowTheLlamaBenchThatCalibrationRan(t *testing.T) {
 		fitted := reimported(must(m.Local(t.Context())))
 		plain := reimported(fitted)
 		plain.CPU.EngineFit, plain.GPUs[0].EngineFit, plain.GPUs[1].EngineFit = nil, nil, nil
-		plain.GPUs[1].Operations = nil // a simulated table has the times of no card
+		plain.GPUs[1].Operations = nil                                                                   // a simulated table has the times of no card
 		for place, gbps := range map[string]float64{"placement=cpu": 1, "placement=gpu&devices=1": 20} { // the stand-in's rates
 			query := "quant=Q8_0&depth=0&" + place
 			with, without := estimateOn(fitted, query), estimateOn(plain, query)
