@@ -23,6 +23,8 @@ const (
 	// tolerance is how many times the yardstick's time a kernel may take on a healthy card.
 	// It is judged, not fitted: the yardstick has errors, and most cards never ran these kernels.
 	tolerance = 1.5
+	// twinTolerance is the same against a like card, on which the same kernels ran.
+	twinTolerance = 1.15
 )
 
 // Condition is how many times longer a card takes than a healthy one of its kind.
@@ -77,26 +79,28 @@ func conditionOf(gpu *hardware.GPU) *condition {
 	if gpu.Measured.StreamGBps() == 0 {
 		return &healthy
 	}
-	found := healthy
-	y := newYardstick(gpu, &found)
 	// Each step leaves out what the earlier ones explain.
-	found.Memory = y.memory()
-	if units := y.m.SliceUnits; units > 0 {
-		found.Arithmetic = max(1, float64(gpu.ComputeUnits)/float64(units))
-	}
-	found.Launches = y.launches()
+	y := newYardstick(gpu)
+	found := y.condition
 	found.Arithmetic *= y.arithmetic()
 	found.activations, found.products, found.attention = y.activations(), y.products(), y.attention()
-	return &found
+	return found
 }
 
-func newYardstick(gpu *hardware.GPU, known *condition) *yardstick {
+// newYardstick knows all of the card's condition that its products do not tell.
+func newYardstick(gpu *hardware.GPU) *yardstick {
+	known := new(healthy)
 	kernels := Kernels{Engine: "llama.cpp", Lineage: GGML, Backend: "cuda"}
 	if gpu.Vendor == "amd" {
 		kernels.Backend = "rocm"
 	}
 	y := &yardstick{newGPU(gpu, 1, kernels, known), c.Fitted(), gpu.Measured}
 	y.vectorOnly = y.widestBatch() <= mostVectorTokens
+	known.Memory = y.memory()
+	if gpu.IsMeasuredSlice() {
+		known.Arithmetic = max(1, float64(gpu.ComputeUnits)/float64(y.m.SliceUnits))
+	}
+	known.Launches = y.launches()
 	return y
 }
 
@@ -130,14 +134,22 @@ func (y *yardstick) launches() float64 {
 	return max(beyond(min(queued, inGraph), tolerance), doubted(queued)*doubted(inGraph))
 }
 
-// arithmetic goes by the median format at the widest batch, which no one weak kernel moves.
+// widestRatio goes by the median format at the widest batch, which no one weak kernel moves.
+func (y *yardstick) widestRatio() float64 { return y.productRatios(y.widestBatch()).median() }
+
 func (y *yardstick) arithmetic() float64 {
-	ratio := y.productRatios(y.widestBatch()).median()
-	if !y.Custom {
-		return beyond(ratio, tolerance)
+	ratio := y.widestRatio()
+	if y.Custom {
+		// Here the yardstick's rates are a guess. But these kernels may beat llama.cpp's, so a lead counts by half.
+		return max(ratio, math.Sqrt(ratio))
 	}
-	// Here the yardstick's rates are a guess. But these kernels may beat llama.cpp's, so a lead counts by half.
-	return max(ratio, math.Sqrt(ratio))
+	slowdown := beyond(ratio, tolerance)
+	if y.FasterTwin != nil {
+		twin := *y.GPU.GPU
+		twin.Measured = y.FasterTwin
+		slowdown = max(slowdown, beyond(ratio/newYardstick(&twin).widestRatio(), twinTolerance))
+	}
+	return slowdown
 }
 
 func (y *yardstick) activations() float64 {

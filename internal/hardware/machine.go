@@ -151,7 +151,8 @@ type GPU struct {
 	HostGBps     float64 // attainable in one direction between host and device
 	TDPWatts     float64
 
-	Measured *GPUMeasurement // nil on datasheet figures
+	Measured   *GPUMeasurement // nil on datasheet figures
+	FasterTwin *GPUMeasurement // of the machine's fastest card of the same kind, if that is another
 
 	listedGBps  float64 // the catalog's bandwidth, which a request cannot replace
 	labelGiB    float64 // the memory that it is sold with

@@ -26,6 +26,26 @@ func (m *GPUMeasurement) StreamGBps() float64 {
 // IsMeasuredSlice reports whether what was calibrated is a part of the card.
 func (g *GPU) IsMeasuredSlice() bool { return g.Measured != nil && g.Measured.SliceUnits > 0 }
 
+// fasterTwin goes by the products, and so passes over a card that lost some of its rows.
+func (p *Profile) fasterTwin(m *GPUMeasurement) (twin *GPUMeasurement) {
+	products := func(g *GPUMeasurement) (ns float64) {
+		for i := range g.Operations {
+			if row := &g.Operations[i]; row.Kind == TimedProduct {
+				ns += row.NS
+			}
+		}
+		return ns
+	}
+	least := products(m)
+	for i := range p.GPUs {
+		g := &p.GPUs[i]
+		if g.Name == m.Name && g.SliceUnits == m.SliceUnits && len(g.Operations) >= len(m.Operations) && g.StreamGBps() > 0 && products(g) < least {
+			twin, least = g, products(g)
+		}
+	}
+	return twin
+}
+
 // TimedCopyBytes are the copies between GPUs that lie between the one that
 // gives a pair's latency and the one that gives its rate.
 var TimedCopyBytes = [...]int64{64 << 10, 1 << 20, 8 << 20}

@@ -224,7 +224,7 @@ func (r *resolver) withSavedFacts(gpu GPU, card topology.GPU) GPU {
 	}
 	gpu.MemoryBytes = cmp.Or(card.MemoryBytes, gpu.MemoryBytes)
 	if m := r.measurementOf(card); m != nil {
-		gpu.Measured = m
+		gpu.Measured, gpu.FasterTwin = m, r.saved.fasterTwin(m)
 		gpu.MemoryBytes = cmp.Or(m.MemoryBytes, gpu.MemoryBytes)
 		gpu.HostGBps = cmp.Or(m.HostToDeviceGBps, gpu.HostGBps)
 		gpu.BandwidthGBps = max(gpu.BandwidthGBps, m.ReadGBps)

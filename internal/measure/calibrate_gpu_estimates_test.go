@@ -213,6 +213,7 @@ func TestACardMovesFromItsDatasheetByWhatItLacks(t *testing.T) {
 		}, llama, span{0.9, 1}, span{0.85, 1}, ""},
 		{"half the bandwidth", h100, like(h100, 0.5, 1), vllm, span{0.5, 0.65}, span{0.75, 1}, "slow_gpu"},
 		{"a third of the arithmetic", rtx, like(rtx, 1, 1./3), vllm, span{0.5, 1}, span{0.33, 0.5}, "slow_gpu"},
+		{"two thirds of its twin's arithmetic", h100, like(h100, 1, 2./3), vllm, span{0.9, 1}, span{0.66, 0.85}, "slow_gpu"},
 		{"half the power", h100, func(g *hardware.GPUMeasurement) { g.PowerLimitW = 350 }, vllm, same, span{0.8, 0.9}, ""},
 		{"a MIG instance", h100, func(g *hardware.GPUMeasurement) { like(h100, 0.5, 60./132)(g); g.SliceUnits = 60 }, vllm, span{0.52, 0.62}, span{0.43, 0.5}, "gpu_slice"},
 	} {
