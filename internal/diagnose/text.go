@@ -30,7 +30,7 @@ func textOf(paste []byte) (string, error) {
 	}
 	decoded, _, _ := transform.Bytes(transform.Chain(unicode.BOMOverride(unicode.UTF8.NewDecoder()), width.Fold), paste)
 	var lines []pastedLine
-	for line := range strings.SplitSeq(strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(decoded)), "\n") {
+	for line := range strings.SplitSeq(strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(decoded)), "\n") {
 		if len(lines) == maxLines {
 			return "", fault.New(fault.KindTooLarge, "body", "a benchmark has at most %d lines; paste its results without the log", maxLines)
 		}

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/tokenroof/tokenroof/internal/estimate"
+	"github.com/tokenroof/tokenroof/internal/hardware"
 )
 
 // eachLine gives a change the line and its number.
@@ -37,6 +39,21 @@ func wrapped(width int, trim string) func(string) string {
 			pieces += strings.TrimRight(string(rest[:width]), trim) + "\n"
 		}
 		return pieces + string(rest)
+	})
+}
+
+// wordWrapped breaks lines as a mail does, and drops the space at each break. It may break after a hyphen too.
+func wordWrapped(width int, after string) func(string) string {
+	return eachLine(func(_ int, line string) string {
+		var pieces string
+		for len(line) > width {
+			at := max(strings.LastIndex(line[:width+1], " "), strings.LastIndexAny(line[:width], after)+1)
+			if strings.TrimSpace(line[:at]) == "" {
+				break
+			}
+			pieces, line = pieces+line[:at]+"\n", strings.TrimPrefix(line[at:], " ")
+		}
+		return pieces + line
 	})
 }
 
@@ -68,6 +85,7 @@ func TestMangledOutputReadsAsTheCleanOne(t *testing.T) {
 			entry, _ := json.Marshal(map[string]string{"log": line + "\n", "stream": "stdout"})
 			return string(entry)
 		}),
+		"no-break spaces":        func(text string) string { return strings.ReplaceAll(text, " ", "\u00a0") },
 		"wrapped, then quoted":   func(text string) string { return quote(wrapped(72, "")(text)) },
 		"prefixed, then wrapped": func(text string) string { return wrapped(100, "")(compose(text)) },
 	}
@@ -84,6 +102,28 @@ func TestMangledOutputReadsAsTheCleanOne(t *testing.T) {
 		for how, mangle := range manglings {
 			if diff := cmp.Diff(want, readAll(t, mangle(clean)), cmp.AllowUnexported(sample{}, setup{}, servingRun{}), cmpopts.IgnoreUnexported(estimate.Request{})); diff != "" {
 				t.Errorf("%s, %s: %.600s", name, how, diff)
+			}
+		}
+	}
+}
+
+func TestWordWrappedOutputKeepsItsSpaces(t *testing.T) {
+	const card = "NVIDIA GeForce RTX 3090"
+	pastes := map[string]string{"four cards": strings.ReplaceAll(fixture(t, "bench.json"), card, strings.Repeat(card+", ", 3)+card)}
+	for _, name := range []string{"bench.json", "bench.jsonl", "vllm.json", "sglang.jsonl"} {
+		pastes[name] = fixture(t, name)
+	}
+	// Where both "RTX 3090" and "RTX3090" name the card, nothing tells which was printed.
+	sameCards := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".gpu" }, cmp.Comparer(func(a, b string) bool {
+		return slices.EqualFunc(cardsOf(a).known, cardsOf(b).known, func(a, b hardware.GPU) bool { return a.Name == b.Name })
+	}))
+	for name, clean := range pastes {
+		want := readAll(t, clean)
+		for width := 60; width <= 140; width++ {
+			for how, wrap := range map[string]func(string) string{"words": wordWrapped(width, ""), "hyphens": wordWrapped(width, "-"), "the margin": wrapped(width, "")} {
+				if diff := cmp.Diff(want, readAll(t, wrap(clean)), sameCards, cmp.AllowUnexported(sample{}, setup{}, servingRun{}), cmpopts.IgnoreUnexported(estimate.Request{})); diff != "" {
+					t.Errorf("%s, at %s within %d: %.600s", name, how, width, diff)
+				}
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -25,36 +26,23 @@ type unwrapper struct {
 // unwrap leaves an empty line for each that it has joined to the one before.
 func unwrap(lines []pastedLine) string {
 	var u unwrapper
-	var text strings.Builder
+	var wholes [][]pastedLine
 	for len(lines) > 0 {
 		count := max(1, u.pieces(lines))
-		text.WriteString(joined(lines[:count]))
-		text.WriteString(strings.Repeat("\n", count))
+		wholes = append(wholes, lines[:count])
 		u.before, lines = lines[count-1].text, lines[count:]
+	}
+	m := margin{atWords: slices.ContainsFunc(wholes, isRagged), known: map[string]bool{}}
+	var text strings.Builder
+	for _, pieces := range wholes {
+		text.WriteString(m.join(pieces))
+		text.WriteString(strings.Repeat("\n", len(pieces)))
 	}
 	return text.String()
 }
 
-// joined gives a piece that is narrower than the rest the space that was dropped at its
-// end. The cells of Markdown need none, and their ± makes widths unsure.
-func joined(pieces []pastedLine) string {
-	if len(pieces) == 1 {
-		return pieces[0].text
-	}
-	width := 0
-	for _, p := range pieces {
-		width = max(width, p.width)
-	}
-	isMarkdown := strings.HasPrefix(pieces[0].text, "|")
-	var line strings.Builder
-	for i, p := range pieces {
-		line.WriteString(p.text)
-		if !isMarkdown && i < len(pieces)-1 && p.width < width && !strings.HasSuffix(p.text, " ") {
-			line.WriteByte(' ')
-		}
-	}
-	return line.String()
-}
+// joined is enough to tell what kind of line the pieces make.
+func joined(pieces []pastedLine) string { return new(margin).join(pieces) }
 
 // pieces is how many of the lines make the first one whole, or 0.
 func (u *unwrapper) pieces(lines []pastedLine) int {
