@@ -88,6 +88,28 @@ func TestAutoChoosesNothingThatTheEngineObjectsTo(t *testing.T) {
 	contains(t, asked.EngineCommand, "-sm tensor")
 }
 
+func TestMoreNodesAreARemedyWhereOneHostIsTooSmall(t *testing.T) {
+	const hgx = "&engine=vllm&gpu=H100 SXM&gpu_count=8"
+	for query, want := range map[string]string{
+		"model=kimi-k3" + hgx:                             "3",
+		"model=kimi-k3&tp=8" + hgx:                        "3",
+		"model=kimi-k3&nodes=2" + hgx:                     "3",
+		"model=deepseek-r1" + hgx:                         "2",
+		"model=llama-3.1-405b&quant=Q4_K_M&gpu=DGX Spark": "2",
+		"model=llama-3.1-70b&engine=vllm&gpu=H100 SXM":    "", // a second GPU is enough
+	} {
+		got := ""
+		for _, remedy := range ask(t, query).WouldFit {
+			if remedy.Field == "nodes" {
+				got = remedy.Value
+			}
+		}
+		if got != want {
+			t.Errorf("%s: nodes=%q, want %q", query, got, want)
+		}
+	}
+}
+
 func TestNoRemedyIsRefused(t *testing.T) {
 	for _, query := range []string{
 		"model=Qwen2.5-32B&engine=vllm&gpu=T4&gpu_count=4&placement=tensor_parallel",

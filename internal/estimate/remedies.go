@@ -3,6 +3,7 @@ package estimate
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 	"strconv"
 
@@ -29,7 +30,21 @@ func (q *query) remedies(r *replica.Replica) []Remedy {
 			found = append(found, remedy)
 		}
 	}
+	if !slices.ContainsFunc(found, q.growsWithinAHost) {
+		if remedy, ok := q.moreNodes(r); ok {
+			found = append(found, remedy)
+		}
+	}
 	return found
+}
+
+// growsWithinAHost reports whether a remedy adds hardware in a way that leaves no call for more nodes.
+func (q *query) growsWithinAHost(remedy Remedy) bool {
+	if remedy.Field == "gpu_count" {
+		count, _ := strconv.Atoi(remedy.Value)
+		return count <= q.Machine.GPUs[0].Host.GPUs
+	}
+	return remedy.Field == "pp" || remedy.Field == "memory_gib"
 }
 
 // placeChanged places a changed request anew, and returns nil unless it fits.
@@ -175,6 +190,28 @@ func (q *query) moreStages(r *replica.Replica) (Remedy, bool) {
 	for stages := least; stages < least+mostTried; stages++ {
 		if q.placeChanged(func(req *Request) { req.PP = stages }) != nil {
 			return newRemedy("pp", strconv.Itoa(stages), fmt.Sprintf("It fits in %d stages, on %d such GPUs.", stages, stages*r.Plan.TP)), true
+		}
+	}
+	return Remedy{}, false
+}
+
+func (q *query) moreNodes(r *replica.Replica) (Remedy, bool) {
+	const mostTried = 8
+	gpus, hosts := r.Shortage()
+	var each float64
+	for i := range q.Machine.GPUs {
+		each += float64(q.Machine.GPUs[i].MemoryBytes)
+	}
+	if hosts > 0 {
+		each += float64(q.Machine.CPU.MemoryBytes)
+	}
+	if gpus+hosts == 0 || each == 0 || q.want.Placement == shard.GPU {
+		return Remedy{}, false
+	}
+	least := q.Machine.Nodes + int(min(math.Ceil((gpus+hosts)/each), hardware.MaxNodes))
+	for nodes := least; nodes < least+mostTried; nodes++ {
+		if q.placeChanged(func(req *Request) { req.Nodes = nodes }) != nil {
+			return newRemedy("nodes", strconv.Itoa(nodes), fmt.Sprintf("It fits on %d such nodes.", nodes)), true
 		}
 	}
 	return Remedy{}, false

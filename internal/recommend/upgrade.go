@@ -75,7 +75,7 @@ func AddUpgrade(result *estimate.Result, req estimate.Request, m *model.Model, s
 // remedyChanges are the remedies that take more hardware.
 func remedyChanges(result *estimate.Result, machine *hardware.Machine) (changes []change) {
 	const mostDesktopGiB = 256 // four modules of 64
-	wording := map[string]string{"gpu_count": "%s such GPUs", "pp": "%s stages of such GPUs", "memory_gib": "%s GiB of memory"}
+	wording := map[string]string{"gpu_count": "%s such GPUs", "pp": "%s stages of such GPUs", "nodes": "%s such nodes", "memory_gib": "%s GiB of memory"}
 	for _, r := range result.WouldFit {
 		if amount, _ := strconv.Atoi(r.Value); machine.CPU.Class == "desktop" && machine.SoldMemoryGiB() == nil && amount > mostDesktopGiB {
 			continue
