@@ -103,6 +103,18 @@ func TestHostPricesSettleTheSizeOfNodes(t *testing.T) {
 	}
 }
 
+func TestAHostsPriceBuysThatKindOfHost(t *testing.T) {
+	const card = "RTX 6000 Ada"
+	for host, inARack := range map[string]bool{"host 8": true, "8-GPU server": true, "host": false} {
+		req := question()
+		req.GPU, req.Users, req.Prices = card, 1, []Price{{card, 7000}, {host, 9000}}
+		o := best(t, req)
+		if strings.Contains(o.Label, "4U GPU server") != inARack || (*o.HostingCost > 0) != inARack || *o.Cost != float64(o.TotalGPUs)*7000+9000 {
+			t.Errorf("with a price for %q: %s at %g, and hosting at %g", host, o.Label, *o.Cost, *o.HostingCost)
+		}
+	}
+}
+
 func TestWhatHasNoPriceIsNeverRecommended(t *testing.T) {
 	req := question()
 	req.GPU, req.Budget = "H200 NVL,H200 SXM", 100000

@@ -78,6 +78,7 @@ func (s *search) pack(sub *subject, b *build, v *venue, replicas int) *deploymen
 		d.rent = &rent{v.instance.Name(), d.nodes, s.book.Hourly(v.instance)}
 		return d
 	}
+	d.order = s.book.Housed(d.order)
 	d.Bill = s.book.Bill(d.order)
 	d.crowded = v.platform.MostTogether > 0 && d.nodes > v.platform.MostTogether*(1+s.SpareReplicas)
 	return d

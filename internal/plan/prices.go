@@ -47,6 +47,7 @@ func (p *planner) readPrices() error {
 		// A price in the list wins over the sheet's.
 		if _, given := p.book.Own[row.Part]; !given {
 			price := ownPrice(*row.UnitPrice)
+			price.HostGPUs = pricesheet.StatedHostGPUs(row.Part, row.Text)
 			price.Source = strings.TrimSuffix("your sheet, "+row.Cell+", "+row.Supplier, ", ")
 			p.book.Own[row.Part] = price
 		}
@@ -108,7 +109,9 @@ func (p *planner) addPrice(field string, price Price) (known bool, err error) {
 	if old, twice := p.book.Own[name]; twice && old.Amount != price.Price {
 		return false, fault.Invalid(field, "%s has two prices, %g and %g; keep one", name, old.Amount, price.Price)
 	}
-	p.book.Own[name] = ownPrice(price.Price)
+	own := ownPrice(price.Price)
+	own.HostGPUs = pricesheet.StatedHostGPUs(name, price.Name)
+	p.book.Own[name] = own
 	return true, nil
 }
 

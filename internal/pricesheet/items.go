@@ -52,6 +52,17 @@ func GenericPart(name string) string {
 	return genericNames[word]
 }
 
+// StatedHostGPUs returns how many GPUs a part such as "host 8" holds. It is 0
+// for other parts, and where a bare word such as "host" was written.
+func StatedHostGPUs(part, written string) int {
+	count, isHost := strings.CutPrefix(part, Host+" ")
+	if !isHost || GenericPart(written) == part && !strings.ContainsAny(written, "0123456789") {
+		return 0
+	}
+	gpus, _ := strconv.Atoi(count)
+	return gpus
+}
+
 var (
 	leadingCount  = regexp.MustCompile(`^(?:(?:bundle|kit|set|lot|nvidia|amd|intel):? )?(\d{1,3}) ?(?:[x×*] ?|pcs?\.? |units? (?:of )?)`)
 	laterCount    = regexp.MustCompile(`(?:[ (][x×] ?(\d{1,3})\)?$|\((\d{1,3}) ?[x×]\)|\b(\d{1,3})[ -]?(?:pack|pcs|pieces|units|cards)\b|\b(?:pack|set|bundle|lot|box|kit|tray) of (\d{1,3})\b|\bqty:? ?(\d{1,3})\b)`)

@@ -90,6 +90,9 @@ func (b *Book) addHosts(bill *Bill, o *Order) {
 		bill.Watts += float64(o.Nodes*sockets) * cpu.TDPWatts
 	}
 	host, own := b.ownHost((o.GPUs + o.Nodes - 1) / o.Nodes)
+	if o.CPU != nil && p.RackUnits == 0 && host.HostGPUs > p.Slots {
+		own = false // a large server's price says nothing of the machine at a desk that this CPU goes into
+	}
 	// The buyer's price for a host of GPUs covers its CPUs and memory.
 	switch feeds := o.CPU == nil; {
 	case feeds && own:

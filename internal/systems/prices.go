@@ -34,6 +34,8 @@ const MaxHostGPUs = 8
 type Price struct {
 	Amount             float64
 	Kind, Date, Source string
+	// HostGPUs is how many GPUs the buyer says that a host holds, and 0 for a host of any size.
+	HostGPUs int
 }
 
 // NoPrice marks a part whose price is unknown.
@@ -47,7 +49,7 @@ func published(usd float64, kind, date, note, source string) Price {
 	if kind == PriceRough {
 		note = "rough: " + note
 	}
-	return Price{usd, kind, date, fmt.Sprintf("%s, %s, %s", note, cmp.Or(date, "undated"), source)}
+	return Price{Amount: usd, Kind: kind, Date: date, Source: fmt.Sprintf("%s, %s, %s", note, cmp.Or(date, "undated"), source)}
 }
 
 type priceRecord struct {
@@ -174,6 +176,18 @@ func (b *Book) ownHost(gpus int) (cheapest Price, known bool) {
 		}
 	}
 	return cheapest, known
+}
+
+// Housed moves an order's cards into the platform that the buyer's price for
+// its hosts stands for, where that has more slots than the order's own.
+func (b *Book) Housed(o Order) Order {
+	if o.GPU == nil || o.CPU != nil || o.Platform.BuiltIn() {
+		return o
+	}
+	if host, _ := b.ownHost((o.GPUs + o.Nodes - 1) / o.Nodes); host.HostGPUs > o.Platform.Slots {
+		o.Platform = nearestPlatform(o.GPU, host.HostGPUs)
+	}
+	return o
 }
 
 func (b *Book) ownNetwork(kind string) (Price, bool) {

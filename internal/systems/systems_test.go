@@ -135,3 +135,15 @@ func FuzzDescribe(f *testing.F) {
 		}
 	})
 }
+
+func TestALargeHostsPriceIsNotThatOfADesktopsCase(t *testing.T) {
+	cpu := CPU("AMD Ryzen 9 7950X")
+	order := Order{Platform: PlatformOf(cpu, 1), Nodes: 1, CPU: cpu, Sockets: 1, DIMMGiB: 32}
+	for stated, want := range map[int]float64{0: 9000, 8: order.Platform.ChassisUSD} {
+		book := Book{PerDollar: 1, Own: map[string]Price{"host 8": {Amount: 9000, Kind: PriceYours, HostGPUs: stated}}}
+		parts := book.Bill(order).Parts
+		if got := parts[len(parts)-1]; *got.UnitPrice != want {
+			t.Errorf("with a host for %d GPUs, %s costs %g", stated, got.Name, *got.UnitPrice)
+		}
+	}
+}
