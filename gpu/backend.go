@@ -9,15 +9,14 @@ import (
 
 // backend is one vendor's libraries.
 type backend struct {
-	name          string
-	install       string // what provides the libraries
-	variables     string // that hide devices; the libraries apply them
-	pairedNibbles bool   // see kernel.Layout
-	api           func() (*driver.API, error)
-	manager       func() (smi.Report, error)
+	name      string
+	install   string // what provides the libraries
+	variables string // that hide devices; the libraries apply them
+	api       func() (*driver.API, error)
+	manager   func() (smi.Report, error)
 }
 
 var backends = []*backend{
-	{"cuda", "NVIDIA's driver, release 470 or later", "CUDA_VISIBLE_DEVICES", true, sync.OnceValues(driver.CUDA), smi.NVML},
-	{"hip", "ROCm's HIP runtime with hipRTC, release 5.7 or later", "HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES", false, sync.OnceValues(driver.HIP), smi.AMDSMI},
+	{"cuda", "NVIDIA's driver, release 470 or later", "CUDA_VISIBLE_DEVICES", sync.OnceValues(driver.CUDA), smi.NVML},
+	{"hip", "ROCm's HIP runtime with hipRTC, release 5.7 or later", "HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES", sync.OnceValues(driver.HIP), smi.AMDSMI},
 }

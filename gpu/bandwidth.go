@@ -124,6 +124,7 @@ func (s *streams) prepare(k kernels.Kernel) (timed driver.Launch, want contents,
 		case kernels.Read:
 			q.Launch(s.write(0, seedB))
 			timed = s.read()
+			timed.Overlaps = true
 		case kernels.Write:
 			timed = s.write(0, seedB)
 		case kernels.Copy:

@@ -10,11 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/tokenroof/tokenroof/gpu/internal/driver"
+	"github.com/tokenroof/tokenroof/gpu/internal/kernel"
 	"github.com/tokenroof/tokenroof/gpu/internal/native"
+	"github.com/tokenroof/tokenroof/internal/chain"
 	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/kernels"
 )
@@ -24,6 +27,12 @@ type Device struct {
 	name    string
 	backend *backend
 	gpu     *driver.Context
+
+	// The fastest launches that trials have found.
+	shapes map[productKey]kernel.Shape
+	splits map[chain.Op]split
+
+	patterns map[kernel.Layout]*pattern // of the running measurement
 }
 
 var _ kernels.Device = (*Device)(nil)
@@ -54,7 +63,10 @@ func Open(name string) (*Device, error) {
 	if err != nil {
 		return nil, fault.Impossible("device", "%s does not open: %v; stop what fills its memory or holds it exclusively", name, err)
 	}
-	return &Device{name, b, context}, nil
+	return &Device{
+		name: name, backend: b, gpu: context,
+		shapes: map[productKey]kernel.Shape{}, splits: map[chain.Op]split{}, patterns: map[kernel.Layout]*pattern{},
+	}, nil
 }
 
 // Close lets go of the GPU.
@@ -65,6 +77,11 @@ func (d *Device) finish(err *error) {
 	if released := d.gpu.Release(); *err == nil {
 		*err = released // after a fault every call repeats it, so the first error says it all
 	}
+	clear(d.patterns)
+	d.explain(err)
+}
+
+func (d *Device) explain(err *error) {
 	var refusal *fault.Error
 	switch {
 	case *err == nil || errors.As(*err, &refusal):
@@ -94,6 +111,9 @@ func (d *Device) allocate(field string, sizes ...int64) ([]driver.Address, error
 	}
 	buffers := make([]driver.Address, len(sizes))
 	for i, size := range sizes {
+		if size == 0 {
+			continue
+		}
 		if buffers[i], err = d.gpu.Alloc(size); err != nil {
 			return nil, err
 		}
@@ -118,5 +138,17 @@ func (d *Device) describe(r *kernels.Result, workingSet int64) {
 		r.Warn(WarnStandIn, "a test library stood in for the driver; this is not a GPU's rate")
 	}
 }
+
+// download returns n values from the device.
+func download[T any](d *Device, from driver.Address, n int) ([]T, error) {
+	values := make([]T, n)
+	return values, d.gpu.Run(func(q *driver.Queue) { q.Download(bytesOf(values), from) })
+}
+
+func bytesOf[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
+}
+
+func roundUp[T int | int64](a, multiple T) T { return ceilDiv(a, multiple) * multiple }
 
 func ceilDiv[T int | int64](a, b T) T { return (a + b - 1) / b }

@@ -3,8 +3,6 @@ package gpu
 import (
 	"context"
 	"errors"
-	"os"
-	"os/exec"
 	"runtime"
 	"testing"
 	"time"
@@ -28,11 +26,7 @@ func onNewThread(f func()) {
 // The kernels and the failures are tested through the service's child process.
 // This is what only a program that uses the package directly does.
 func TestDevicesMoveBetweenThreadsAndClose(t *testing.T) {
-	if os.Getenv("TOKENROOF_STAND_IN") == "" { // the dynamic linker reads its path only at the start
-		standin.Use(t, standin.Config{CUDA: 1, HIP: 1, MemoryMiB: 1})
-		if out, err := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
+	if !inStandIn(t, standin.Config{CUDA: 1, HIP: 1, MemoryMiB: 1}) {
 		return
 	}
 	spec := kernels.BandwidthSpec{WorkingSetBytes: 768 << 10, Timing: kernels.Timing{Budget: time.Nanosecond}}

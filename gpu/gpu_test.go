@@ -34,22 +34,3 @@ func FuzzParseName(f *testing.F) {
 		}
 	})
 }
-
-func TestWarpsPerTile(t *testing.T) {
-	for _, c := range []struct {
-		name                                                  string
-		multiprocessors, residentWarps, tiles, records, warps int
-	}{
-		{"28672 x 8192 is one wave on an H100", 132, 28, 896, 32, 4},
-		{"and still is with twice the registers", 132, 16, 896, 32, 2},
-		{"4096 x 4096 has all its loads in flight at once", 132, 28, 128, 16, 16},
-		{"no warp is left without a record", 132, 28, 128, 3, 3},
-	} {
-		got, err := warpsPerTile(c.tiles, c.records, 16, func(warps int) (int, error) {
-			return c.residentWarps / warps * c.multiprocessors, nil
-		})
-		if got != c.warps || err != nil {
-			t.Errorf("%s: %d warps, want %d (%v)", c.name, got, c.warps, err)
-		}
-	}
-}

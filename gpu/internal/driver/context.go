@@ -12,17 +12,19 @@ import (
 )
 
 // Address is a place in a GPU's memory.
-type Address uint64
+type Address = kernel.Address
 
 // Context is an open device with one stream. Any goroutine may use it, one at a time.
 type Context struct {
 	Properties
 	API *API
 
-	handle, stream, start, end uintptr
-	modules                    map[kernel.Module]uintptr
-	letGo                      func() error
-	untilClose, untilRelease   cleanups
+	handle, stream           uintptr
+	events                   []uintptr
+	modules                  map[kernel.Module]uintptr
+	functions                map[string]Function
+	letGo                    func() error
+	untilClose, untilRelease cleanups
 }
 
 type cleanups []func() error
@@ -42,15 +44,9 @@ func (a *API) Open(p Properties) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Context{Properties: p, API: a, handle: handle, letGo: letGo, modules: map[kernel.Module]uintptr{}}
+	c := &Context{Properties: p, API: a, handle: handle, letGo: letGo, modules: map[kernel.Module]uintptr{}, functions: map[string]Function{}}
 	const nonBlocking = 1 // a stream that does not wait for the default one
-	err = c.do(func() error {
-		return errors.Join(
-			c.create(&c.stream, a.fn.createStream, a.fn.destroyStream, nonBlocking),
-			c.create(&c.start, a.fn.createEvent, a.fn.destroyEvent, 0),
-			c.create(&c.end, a.fn.createEvent, a.fn.destroyEvent, 0),
-		)
-	})
+	err = c.do(func() error { return c.create(&c.stream, a.fn.createStream, a.fn.destroyStream, nonBlocking) })
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -123,7 +119,10 @@ type Function uintptr
 
 // Function returns a kernel, and compiles its module on first use.
 func (c *Context) Function(m kernel.Module, name string) (Function, error) {
-	var function Function
+	function, known := c.functions[name]
+	if known {
+		return function, nil
+	}
 	err := c.do(func() error {
 		if _, loaded := c.modules[m]; !loaded {
 			module, err := c.API.vendor.load(m, c.Properties)
@@ -133,8 +132,15 @@ func (c *Context) Function(m kernel.Module, name string) (Function, error) {
 			c.modules[m] = module
 			c.later(&c.untilClose, c.API.fn.unload, module)
 		}
-		return c.API.lib.Call(c.API.fn.function, uintptr(unsafe.Pointer(&function)), c.modules[m], uintptr(unsafe.Pointer(native.CString(name))))
+		err := c.API.lib.Call(c.API.fn.function, uintptr(unsafe.Pointer(&function)), c.modules[m], uintptr(unsafe.Pointer(native.CString(name))))
+		if err != nil || m == kernel.Stream {
+			return err
+		}
+		return c.API.vendor.allowShared(function, c.SharedBytes)
 	})
+	if err == nil {
+		c.functions[name] = function
+	}
 	return function, err
 }
 

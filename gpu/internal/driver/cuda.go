@@ -31,11 +31,15 @@ var cudaFunctions = functions{
 var cudaAttributes = attributes{warp: 10, multiprocessors: 16, integrated: 18, l2Bytes: 38}
 
 const (
-	cudaCapabilityMajor    = 75
-	cudaCapabilityMinor    = 76
-	cudaJITErrorLog        = 5
-	cudaJITErrorLogBytes   = 6
-	cudaCaptureThreadLocal = 1
+	cudaCapabilityMajor           = 75
+	cudaCapabilityMinor           = 76
+	cudaOptInSharedBytes          = 97
+	cudaMaxDynamicShared          = 8 // of a function
+	cudaSharedCarveOut            = 9
+	cudaProgrammaticSerialization = 6 // of a launch
+	cudaJITErrorLog               = 5
+	cudaJITErrorLogBytes          = 6
+	cudaCaptureThreadLocal        = 1
 )
 
 type cuda struct{ *API }
@@ -54,17 +58,31 @@ func CUDA() (*API, error) {
 
 func (c cuda) initialise() error { return c.lib.Call("cuInit", 0) }
 
+func (c cuda) release() (v int32, err error) {
+	err = c.lib.Call("cuDriverGetVersion", uintptr(unsafe.Pointer(&v)))
+	return v, err
+}
+
 func (c cuda) version() (string, error) {
-	var v int32
-	err := c.lib.Call("cuDriverGetVersion", uintptr(unsafe.Pointer(&v)))
+	v, err := c.release()
 	return fmt.Sprintf("CUDA %d.%d", v/1000, v%1000/10), err
 }
 
 func (c cuda) describe(p *Properties, id [16]byte) error {
 	var major, minor int
-	err := errors.Join(c.attribute(&major, cudaCapabilityMajor, p.device), c.attribute(&minor, cudaCapabilityMinor, p.device))
+	release, err := c.release()
+	err = errors.Join(err, c.attribute(&major, cudaCapabilityMajor, p.device), c.attribute(&minor, cudaCapabilityMinor, p.device),
+		c.attribute(&p.SharedBytes, cudaOptInSharedBytes, p.device))
 	p.Architecture, p.UUID = fmt.Sprintf("sm_%d%d", major, minor), "GPU-"+uuid.UUID(id).String()
-	if major*10+minor < 61 {
+	const overlapsInGraphs = 12030
+	switch {
+	case major >= 9 && release >= overlapsInGraphs:
+		p.Target = kernel.SM90
+	case major >= 8:
+		p.Target = kernel.SM80
+	case major*10+minor >= 61:
+		p.Target = kernel.SM61
+	default:
 		p.Unsupported = "it is " + p.Architecture + ", and the kernels need sm_61 or later"
 	}
 	return err
@@ -76,8 +94,8 @@ func (c cuda) retain(p Properties) (uintptr, func() error, error) {
 	return context, func() error { return c.lib.Call("cuDevicePrimaryCtxRelease_v2", p.device) }, err
 }
 
-func (c cuda) load(m kernel.Module, _ Properties) (uintptr, error) {
-	ptx, err := m.PTX()
+func (c cuda) load(m kernel.Module, p Properties) (uintptr, error) {
+	ptx, err := m.PTX(p.Target)
 	if err != nil {
 		return 0, err
 	}
@@ -94,6 +112,35 @@ func (c cuda) load(m kernel.Module, _ Properties) (uintptr, error) {
 		return 0, fmt.Errorf("%w %s", err, native.Text(log[:]))
 	}
 	return module, nil
+}
+
+// sharedPercent leaves the rest to the level 1 cache, which holds the loads in flight.
+const sharedPercent = 50
+
+// allowShared also asks for one split between shared memory and cache for all
+// kernels, since a multiprocessor must drain to change it.
+func (c cuda) allowShared(f Function, bytes int) error {
+	return errors.Join(c.lib.Call("cuFuncSetAttribute", uintptr(f), cudaMaxDynamicShared, uintptr(bytes)),
+		c.lib.Call("cuFuncSetAttribute", uintptr(f), cudaSharedCarveOut, uintptr(sharedPercent)))
+}
+
+// launchOverlapping lets a kernel start when the one before it says so, as a programmatic dependent launch.
+func (q *Queue) launchOverlapping(l Launch) {
+	type attribute struct { // CUlaunchAttribute
+		id, _ uint32
+		value [8]uint64
+	}
+	config := struct { // CUlaunchConfig
+		grid, block [3]uint32
+		sharedBytes uint32
+		stream      uintptr
+		attributes  *attribute
+		count       uint32
+	}{
+		[3]uint32{uint32(l.blocks), 1, 1}, [3]uint32{uint32(l.threads), 1, 1}, uint32(l.sharedBytes), q.c.stream,
+		&attribute{id: cudaProgrammaticSerialization, value: [8]uint64{1}}, 1,
+	}
+	q.call("cuLaunchKernelEx", uintptr(unsafe.Pointer(&config)), uintptr(l.function), uintptr(unsafe.Pointer(unsafe.SliceData(l.parameters))), 0)
 }
 
 // replay captures a graph, as engines do, which takes the host out of the gaps between kernels.

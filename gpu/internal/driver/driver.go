@@ -66,11 +66,13 @@ type attributes struct{ warp, multiprocessors, l2Bytes, integrated uintptr }
 type vendor interface {
 	initialise() error
 	version() (string, error)
-	// describe fills in the architecture, the UUID's spelling and any cache beyond the L2.
+	// describe fills in the architecture and its target, the shared memory, the UUID's spelling and any cache beyond the L2.
 	describe(p *Properties, uuid [16]byte) error
 	// retain returns what makeCurrent takes, and a way to let go of it.
 	retain(p Properties) (context uintptr, release func() error, err error)
 	load(m kernel.Module, p Properties) (module uintptr, err error)
+	// allowShared lets a kernel's blocks have so much shared memory.
+	allowShared(f Function, bytes int) error
 	// replay turns the work that enqueue puts on a stream into a cheap way to do it again.
 	replay(stream uintptr, enqueue func() error) (again, release func() error, err error)
 }
@@ -111,6 +113,8 @@ type Properties struct {
 	Name, Architecture, UUID, PCIAddress string
 	MemoryBytes                          int64
 	CacheBytes                           int64 // the last level
+	SharedBytes                          int   // the most that a block may have
+	Target                               kernel.Target
 	Multiprocessors, Warp                int
 	Integrated                           bool
 	// Unsupported says why the kernels cannot run on it. It is empty when they can.

@@ -51,6 +51,11 @@ var infinityCacheMiB = map[string]int64{
 	"gfx1200": 32, "gfx1201": 64,
 }
 
+// hipSharedBytes is what every supported GPU gives a block without being asked.
+const hipSharedBytes = 64 << 10
+
+func (*hip) allowShared(Function, int) error { return nil }
+
 type hip struct {
 	*API
 	// code holds what has been compiled, by target and module. HIP may read it
@@ -90,6 +95,7 @@ func (h *hip) describe(p *Properties, id [16]byte) error {
 	}
 	p.target = native.Text(properties[offset:]) // gfx906:sramecc+:xnack-
 	p.Architecture, _, _ = strings.Cut(p.target, ":")
+	p.Target, p.SharedBytes = kernel.AMD(p.Architecture, p.Warp), hipSharedBytes
 	if !strings.HasPrefix(p.Architecture, "gfx") {
 		return fmt.Errorf("%s gave %.40q for the architecture", function, p.target)
 	}
@@ -107,7 +113,7 @@ func (h *hip) load(m kernel.Module, p Properties) (uintptr, error) {
 	key := [2]string{p.target, string(m)}
 	code, compiled := h.code.Load(key)
 	if !compiled {
-		fresh, err := compile(hipRTCBeside(h.lib.Path), m, p.target, p.Warp)
+		fresh, err := compile(hipRTCBeside(h.lib.Path), m, p.target, p.Target)
 		if err != nil {
 			return 0, err
 		}

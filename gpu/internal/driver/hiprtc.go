@@ -17,7 +17,7 @@ func hipRTCBeside(runtime string) string {
 
 // compile makes a code object with the hipRTC library at path. The calls follow
 // hiprtc.h of ROCm 6.2.2 and 7, where the runtime no longer has them.
-func compile(path string, m kernel.Module, target string, warp int) (code []byte, err error) {
+func compile(path string, m kernel.Module, target string, family kernel.Target) (code []byte, err error) {
 	lib, err := native.Open(path)
 	if err != nil {
 		return nil, err
@@ -26,14 +26,14 @@ func compile(path string, m kernel.Module, target string, warp int) (code []byte
 
 	var program uintptr
 	err = lib.Call("hiprtcCreateProgram", uintptr(unsafe.Pointer(&program)),
-		uintptr(unsafe.Pointer(native.CString(kernel.Source))), uintptr(unsafe.Pointer(native.CString("kernels.cu"))), 0, 0, 0)
+		uintptr(unsafe.Pointer(native.CString(m.Source(family)))), uintptr(unsafe.Pointer(native.CString("kernels.cu"))), 0, 0, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, lib.Call("hiprtcDestroyProgram", uintptr(unsafe.Pointer(&program)))) }()
 
 	var options []*byte
-	for _, option := range append(m.Options(warp), "--offload-arch="+target) {
+	for _, option := range append(m.Options(family), "--offload-arch="+target) {
 		options = append(options, native.CString(option))
 	}
 	err = lib.Call("hiprtcCompileProgram", program, uintptr(len(options)), uintptr(unsafe.Pointer(&options[0])))

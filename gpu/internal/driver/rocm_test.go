@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"os"
@@ -68,7 +69,7 @@ func TestRealHIPRTCCompilesEveryModule(t *testing.T) {
 	// Targets take the modules in turn. The kernel package compiles all for each.
 	for i, m := range kernel.Modules() {
 		target := targets[(i+3)%len(targets)]
-		code, err := compile(path, m, target.name, target.warp)
+		code, err := compile(path, m, target.name, kernel.AMD(strings.Split(target.name, ":")[0], target.warp))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -76,10 +77,7 @@ func TestRealHIPRTCCompilesEveryModule(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := "gemv_batch_" + string(m)
-		if m == kernel.Stream {
-			want = "stream_triad"
-		}
+		want := cmp.Or(map[kernel.Module]string{kernel.Stream: "stream_triad", kernel.Step: "attention"}[m], "gemv_batch_"+string(m))
 		symbols, err := object.DynamicSymbols()
 		if err != nil || !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == want }) {
 			t.Errorf("the code for %s lacks %s (%v)", target.name, want, err)
@@ -88,7 +86,7 @@ func TestRealHIPRTCCompilesEveryModule(t *testing.T) {
 			t.Errorf("%s was not compiled for %s", m, target.name)
 		}
 	}
-	if _, err := compile(path, "NoSuchFormat", "gfx906", 64); err == nil || !strings.Contains(err.Error(), "error: ") {
+	if _, err := compile(path, "NoSuchFormat", "gfx906", kernel.AMD("gfx906", 64)); err == nil || !strings.Contains(err.Error(), "error: ") {
 		t.Errorf("want the compiler's log, got %v", err)
 	}
 }

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -24,13 +23,24 @@ func run(t *testing.T, input, program string, args ...string) string {
 	return string(out)
 }
 
-func embeddedPTX(t *testing.T, m Module) string {
+// allPTX is a target's modules as one.
+func allPTX(t *testing.T, target Target) (all string) {
 	t.Helper()
-	text, err := m.PTX()
-	if err != nil {
-		t.Fatal(err)
+	for _, m := range Modules() {
+		text, err := m.PTX(target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The stand-ins run the source and NVIDIA's GPUs the PTX, so the two must not part.
+		if !strings.HasPrefix(string(text), m.Stamp(target)) {
+			t.Fatalf("%s is stale; run go generate", m.PTXPath(target))
+		}
+		if all != "" {
+			text = regexp.MustCompile(`(?m)^\.(version|target|address_size) .*`).ReplaceAll(text, nil)
+		}
+		all += string(text)
 	}
-	return string(text)
+	return all
 }
 
 // bodies maps each kernel's name to the text from its heading up to the next.
@@ -46,106 +56,108 @@ func bodies(text, heading string) map[string]string {
 
 func count(text, pattern string) int { return len(regexp.MustCompile(pattern).FindAllString(text, -1)) }
 
-// expectation is what a kernel's assembly must hold for each turn of its loop.
-type expectation struct{ wideLoads, narrowLoads, dots int }
+// spelling is a vendor's patterns for a streaming load of 16 bytes, a dot instruction and a matrix instruction.
+type spelling struct{ load, dot, matrix string }
 
-func expectations() map[string]expectation {
-	all := map[string]expectation{"stream_read": {wideLoads: 4}, "stream_copy": {wideLoads: 4}, "stream_triad": {wideLoads: 8}}
+// checkInstructions wants weights in whole chunks, loaded once ahead of the loop and once in it, and multiplied on the right unit.
+func checkInstructions(t *testing.T, target Target, functions map[string]string, s spelling) {
+	t.Helper()
+	loads := map[string]int{"stream_read": 4, "stream_copy": 4, "stream_triad": 8}
 	for _, f := range kernels.Formats() {
-		l := Layout{Format: f}
-		e := expectation{wideLoads: l.recordBytes() / ChunkBytes, narrowLoads: min(l.recordBytes()%ChunkBytes, 1)}
+		l := Layout{Target: target, Format: f}
+		p, chunks := packings[f], steps
 		if l.quantised() {
-			e.dots = quantisedWeights / 4
+			chunks = p.bits + 2*p.headerBytes*quantisedWeights/f.BlockWeights()/ChunkBytes
 		}
-		all["gemv_"+f.String()], all["gemv_batch_"+f.String()] = e, e
+		for _, wide := range []bool{false, true} {
+			name := l.Kernel(Shape{Wide: wide})
+			loads[name] = 2 * chunks
+			onCores, leastDots := l.tileVectors() > 1, 4*steps*l.PassVectors(wide)
+			if matrix := count(functions[name], s.matrix); matrix > 0 != onCores {
+				t.Errorf("%s has %d matrix instructions", name, matrix)
+			}
+			if dots := count(functions[name], s.dot); !onCores && l.quantised() && s.dot != "" && dots < leastDots {
+				t.Errorf("%s has %d dot instructions, want %d", name, dots, leastDots)
+			}
+		}
 	}
-	return all
+	for name, want := range loads {
+		if got := count(functions[name], s.load); got < want || got%(want/2) != 0 {
+			t.Errorf("%s has %d wide loads, want %d", name, got, want)
+		}
+	}
+	if onCores := count(functions["attention"], s.matrix) > 0; onCores != (target.Cores != NoCores) {
+		t.Errorf("attention uses matrix cores: %v", onCores)
+	}
 }
 
-func TestPTXHasWideLoadsAndDots(t *testing.T) {
-	var all string
-	for _, m := range Modules() {
-		all += embeddedPTX(t, m)
-	}
-	entries := bodies(all, `\.entry (\w+)\(`)
-	for name, want := range expectations() {
-		body := entries[name]
-		wide := count(body, `ld\.global\S*\.v4\.`)
-		got := expectation{count(body, `ld\.global\.cs\.nc\.v4\.`), count(body, `ld\.global`) - wide, count(body, `dp4a\.`)}
-		if got != want {
-			t.Errorf("%s has %+v, want %+v", name, got, want)
+func TestPTXHasItsInstructions(t *testing.T) {
+	for _, target := range []Target{SM61, SM80, SM90} {
+		functions := bodies(allPTX(t, target), `\.entry (\w+)\(`)
+		checkInstructions(t, target, functions, spelling{`ld\.global\.(cs\.)?nc\S*\.v4\.`, `dp4a\.`, `mma\.sync`})
+		for name, body := range functions {
+			if admits, waits := strings.Contains(body, "launch_dependents"), strings.Contains(body, "griddepcontrol.wait"); admits != waits ||
+				!strings.HasPrefix(name, "stream_") && waits != target.Overlaps() {
+				t.Errorf("%s for sm_%d admits later launches: %v, and awaits earlier ones: %v", name, target.SM, admits, waits)
+			}
 		}
 	}
 }
 
 func TestPTXAssemblesWithoutSpills(t *testing.T) {
-	for _, arch := range []string{"sm_61", "sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90"} {
+	for arch, target := range map[string]Target{
+		"sm_61": SM61, "sm_70": SM61, "sm_75": SM61, "sm_80": SM80, "sm_86": SM80, "sm_89": SM80, "sm_90": SM90, "sm_100": SM90, "sm_120": SM90,
+	} {
 		t.Run(arch, func(t *testing.T) {
 			t.Parallel()
-			for _, m := range Modules() {
-				log := run(t, "", "ptxas", "-v", "-arch="+arch, "-o", filepath.Join(t.TempDir(), "cubin"), "ptx/"+string(m)+".ptx")
-				if count(log, `\b0 bytes stack frame, 0 bytes spill stores`) != count(embeddedPTX(t, m), `\.entry `) {
-					t.Errorf("%s spills:\n%s", m, log)
+			ptx := allPTX(t, target)
+			log := run(t, ptx, "ptxas", "-v", "-arch="+arch, "-o", filepath.Join(t.TempDir(), "cubin"), "-")
+			reports := bodies(log, `Function properties for (\w+)`)
+			for name := range bodies(ptx, `\.entry (\w+)\(`) {
+				if count(reports[name], `^\s*0 bytes stack frame, 0 bytes spill stores`) != 1 {
+					t.Errorf("%s spills:%.100s", name, reports[name])
 				}
 			}
 		})
 	}
 }
 
-// The stand-ins run the source and NVIDIA's GPUs the PTX, so the two must not part.
-func TestPTXIsCurrent(t *testing.T) {
-	testenv.Tool(t, "clang-19")
-	t.Parallel()
-	dir := t.TempDir()
-	run(t, "", "go", "run", "./generate", dir)
-	for _, m := range Modules() {
-		fresh, err := os.ReadFile(filepath.Join(dir, string(m)+".ptx"))
-		if err != nil || string(fresh) != embeddedPTX(t, m) {
-			t.Errorf("%s.ptx is stale; run go generate (%v)", m, err)
-		}
+// allSource is a target's modules as one.
+func allSource(target Target) string {
+	const start = `#line 1 "fragments.cuh"`
+	source := Stream.Source(target)
+	for _, m := range []Module{Step, Module(kernels.F16)} {
+		_, rest, _ := strings.Cut(m.Source(target), start)
+		source += rest[strings.Index(rest, "#line"):]
 	}
+	for _, f := range kernels.Formats() {
+		source += fmt.Sprintf("namespace tokenroof { PRODUCT_KERNELS(%s) }\n", f)
+	}
+	return source
 }
 
 func TestAMDAssembly(t *testing.T) {
-	source := Source + "namespace tokenroof {\n" // all modules at once
-	for _, f := range kernels.Formats() {
-		source += fmt.Sprintf("GEMV_KERNELS(%s)\n", f)
-	}
-	source += "}\n"
-	for _, target := range []struct {
-		arch   string
-		warp   int
-		hasDot bool
-	}{
-		{"gfx906", 64, true}, {"gfx908", 64, true}, {"gfx90a", 64, true}, {"gfx942", 64, true},
-		{"gfx1010", 32, false}, {"gfx1030", 32, true}, {"gfx1100", 32, true}, {"gfx1201", 32, true},
+	for arch, warp := range map[string]int{
+		"gfx906": 64, "gfx908": 64, "gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1010": 32, "gfx1030": 32, "gfx1100": 32, "gfx1201": 32,
 	} {
-		t.Run(target.arch, func(t *testing.T) {
+		t.Run(arch, func(t *testing.T) {
 			t.Parallel()
-			assembly := run(t, source, "clang-19", append(Stream.Options(target.warp), "-x", "hip", "--offload-device-only",
-				"-nogpuinc", "-nogpulib", "--offload-arch="+target.arch, "-S", "-o", "-", "-")...)
-			functions := bodies(assembly, `(?m)^((?:gemv|stream)_\w+):`)
-			for name, want := range expectations() {
-				body := functions[name]
-				wide := count(body, `global_load_(dwordx4|b128)`)
-				got := expectation{wide, count(body, `(global|flat|buffer)_load`) - wide, count(body, `v_dot4`)}
-				if !target.hasDot {
-					want.dots = 0
-				}
-				if got != want {
-					t.Errorf("%s has %+v, want %+v", name, got, want)
-				}
-				// A wait between the first load and the last would leave fewer in flight.
-				loads := body[max(strings.Index(body, "global_load"), 0):max(strings.LastIndex(body, "global_load"), 0)]
-				if count(loads, `vmcnt|s_wait_loadcnt`) > 0 {
-					t.Errorf("%s waits before it has issued all its loads", name)
-				}
+			target := AMD(arch, warp)
+			assembly := run(t, allSource(target), "clang-22", append(Stream.Options(target), "-Werror", "-x", "hip", "--offload-device-only",
+				"-nogpuinc", "-nogpulib", "--offload-arch="+arch, "-S", "-o", "-", "-")...)
+			functions := bodies(assembly, `(?m)^(\w+): +; @`)
+			s := spelling{`global_load_(dwordx4|b128) .*(slc|nt|_NT)`, `v_dot4`, `v_mfma`}
+			if arch == "gfx1010" {
+				s.dot = ""
 			}
-			if count(assembly, `(gpr_spill_count|\.private_segment_fixed_size): +[1-9]`) > 0 {
-				t.Error("a kernel spills")
-			}
-			if count(assembly, fmt.Sprintf(`\.wavefront_size: %d\b`, target.warp)) != len(functions) {
-				t.Errorf("not every kernel has warps of %d", target.warp)
+			checkInstructions(t, target, functions, s)
+			for name, body := range bodies(assembly, `\.name: +(\w+)\n`) {
+				if count(body, `(vgpr_spill_count|\.private_segment_fixed_size): +[1-9]`) > 0 || count(functions[name], `flat_(load|store)`) > 0 {
+					t.Errorf("%s spills, or does not know where a pointer leads", name)
+				}
+				if count(body, fmt.Sprintf(`\.wavefront_size: %d\b`, warp)) != 1 {
+					t.Errorf("%s lacks warps of %d", name, warp)
+				}
 			}
 		})
 	}

@@ -49,7 +49,7 @@ func TestRefusalsNameTheFieldAndTheRemedy(t *testing.T) {
 func TestDriverErrorsKeepTheirWords(t *testing.T) {
 	for trait, want := range map[standin.Trait]string{
 		standin.BrokenCompiler:              "the stand-in's compiler log",
-		standin.Fail.Kernel("stream_read"):  "LaunchKernel: error 700 from the stand-in",
+		standin.Fail.Kernel("stream_read"):  ": error 700 from the stand-in",
 		standin.Crash.Kernel("stream_read"): "(signal: killed): the stand-in crashes",
 	} {
 		standin.Use(t, standin.Config{CUDA: 1, HIP: 1, Traits: []standin.Trait{trait}})

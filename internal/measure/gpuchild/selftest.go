@@ -9,8 +9,7 @@ import (
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
-// GPUSelftestBatches reach every GEMV kernel: one for each of 1 to 8 vectors
-// without matrix cores, and for each of 8 to 64 with them.
+// GPUSelftestBatches reach both GEMV kernels of a format, on matrix cores and without them.
 var GPUSelftestBatches = []int{1, 2, 4, 8, 16, 32, 64}
 
 // SelftestSpec describes a self-test. Its zero value is valid.

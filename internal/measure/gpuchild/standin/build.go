@@ -16,9 +16,12 @@ import (
 
 // variants are the compilations of the kernel source.
 var variants = [][]string{
-	{"-DVARIANT=nvidia32", "-DWARP=32", "-DNIBBLE_SELECTORS=1"},
-	{"-DVARIANT=amd32", "-DWARP=32", "-DNIBBLE_SELECTORS=0"},
-	{"-DVARIANT=amd64", "-DWARP=64", "-DNIBBLE_SELECTORS=0"},
+	{"-DVARIANT=sm61", "-DWARP=32", "-DNVIDIA=1", "-DCORES=NO_CORES"},
+	{"-DVARIANT=sm90", "-DWARP=32", "-DNVIDIA=1", "-DCORES=MMA"},
+	{"-DVARIANT=gfx906", "-DWARP=64", "-DNVIDIA=0", "-DCORES=NO_CORES"},
+	{"-DVARIANT=gfx908", "-DWARP=64", "-DNVIDIA=0", "-DCORES=CDNA1"},
+	{"-DVARIANT=gfx942", "-DWARP=64", "-DNVIDIA=0", "-DCORES=CDNA3"},
+	{"-DVARIANT=gfx1100", "-DWARP=32", "-DNVIDIA=0", "-DCORES=NO_CORES"},
 }
 
 // build returns one library that has the functions of all five. It is kept in
@@ -33,12 +36,14 @@ func build(t testing.TB) string {
 		t.Skipf("c++ compiles for %s, so this test must be running in an emulator", machine)
 	}
 	root := filepath.Dir(run(t, testenv.Tool(t, "go"), "env", "GOMOD"))
-	kernelDir := filepath.Join(root, "gpu", "internal", "kernel")
+	kernelDir := filepath.Join(root, "gpu", "internal", "kernel", "src")
 	sourceDir := filepath.Join(root, "internal", "measure", "gpuchild", "standin", "library")
 	sources, err := filepath.Glob(filepath.Join(sourceDir, "*"))
 	check(t, err)
+	kernels, err := filepath.Glob(filepath.Join(kernelDir, "*"))
+	check(t, err)
 	hash := sha256.New()
-	for _, path := range append(sources, filepath.Join(kernelDir, "kernels.cu"), filepath.Join(sourceDir, "..", "build.go")) {
+	for _, path := range slices.Concat(sources, kernels, []string{filepath.Join(sourceDir, "..", "build.go")}) {
 		text, err := os.ReadFile(path)
 		check(t, err)
 		hash.Write(text)

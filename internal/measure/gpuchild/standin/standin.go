@@ -42,6 +42,10 @@ type Trait string
 // Traits of the whole host.
 const (
 	RDNA           Trait = "rdna"            // AMD devices are gfx1100, with warps of 32
+	CDNA1          Trait = "cdna1"           // AMD devices are gfx908
+	CDNA3          Trait = "cdna3"           // AMD devices are gfx942
+	SM61           Trait = "sm_61"           // NVIDIA devices lack matrix cores
+	SM86           Trait = "sm_86"           // NVIDIA devices have them, but their launches do not overlap
 	SM60           Trait = "sm_60"           // NVIDIA devices lack dp4a
 	MIG            Trait = "mig"             // an NVIDIA device is the second of two instances on its card
 	NVSwitch       Trait = "nvswitch"        // otherwise only cards 0 and 1 have NVLinks

@@ -10,6 +10,9 @@ namespace {
 Machine* gpus;  // after cuInit
 constexpr int notInitialised = 3;
 
+int capability() { return given("sm_60") ? 60 : given("sm_61") ? 61 : given("sm_86") ? 86 : 90; }
+int optInSharedBytes() { return (capability() == 90 ? 227 : capability() == 86 ? 99 : 48) << 10; }
+
 // A context is never the device's ordinal, so that mixing them up fails.
 constexpr uintptr_t firstContext = 0x1000;
 int deviceOf(uintptr_t context) { return int(context - firstContext); }
@@ -19,7 +22,7 @@ int deviceOf(uintptr_t context) { return int(context - firstContext); }
 EXPORT int cuInit(unsigned flags) {
   if (flags != 0) return invalidValue;
   if (given("broken-driver")) return driverMismatch;
-  gpus = new Machine(number("cuda"), {"CUDA_VISIBLE_DEVICES"}, fibres::nvidia32());
+  gpus = new Machine(number("cuda"), {"CUDA_VISIBLE_DEVICES"}, capability() < 80 ? fibres::sm61() : fibres::sm90());
   return gpus->visible.empty() ? noDevice : success;
 }
 
@@ -47,8 +50,8 @@ EXPORT int cuDeviceGetUuid_v2(char* uuid, int device) {
 }
 
 EXPORT int cuDeviceGetAttribute(int* value, int attribute, int) {
-  const int capability = given("sm_60") ? 60 : 90;
-  const std::map<int, int> values{{10, 32}, {16, 2}, {18, 0}, {38, 32 << 10}, {75, capability / 10}, {76, capability % 10}};
+  const std::map<int, int> values{{10, 32}, {16, 2}, {18, 0}, {38, 32 << 10}, {75, capability() / 10}, {76, capability() % 10},
+                                  {97, optInSharedBytes()}};
   return values.count(attribute) ? *value = values.at(attribute), success : invalidValue;
 }
 
@@ -82,15 +85,20 @@ EXPORT int cuMemcpyPeerAsync(char* to, uintptr_t toContext, const char* from, ui
 EXPORT int cuModuleLoadDataEx(Module** module, const char* image, unsigned count, const int* options, void** values) {
   if (count != 2 || options[0] != 5 || options[1] != 6) return invalidValue;
   std::string ptx = image;
-  if (given("broken-compiler") || ptx.find(".target sm_61") == std::string::npos) {
+  if (given("broken-compiler") || ptx.find(".target sm_" + std::to_string(capability() == 86 ? 80 : capability())) == std::string::npos) {
     giveText(static_cast<char*>(values[0]), size_t(values[1]), "the stand-in's compiler log");
     return invalidImage;
   }
-  *module = new Module{gpus->current(), [ptx](auto& name) { return ptx.find(".entry " + name + "(") != std::string::npos; }};
+  *module = new Module{gpus->current(), [ptx](auto& name) { return ptx.find(".entry " + name + "(") != std::string::npos; }, 48 << 10};
   return success;
 }
 EXPORT int cuModuleUnload(Module* module) { return delete module, success; }
 EXPORT int cuModuleGetFunction(Function** f, Module* module, const char* name) { return gpus->function(f, module, name); }
+
+EXPORT int cuFuncSetAttribute(Function* f, int attribute, int value) {
+  if (attribute == 9) return value >= -1 && value <= 100 ? success : invalidValue;
+  return attribute == 8 && value <= optInSharedBytes() ? gpus->allowShared(f, value) : invalidValue;
+}
 
 EXPORT int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* f, int threads, size_t) {
   return gpus->occupancy(blocks, f, threads);
@@ -100,6 +108,24 @@ EXPORT int cuLaunchKernel(Function* f, unsigned gridX, unsigned gridY, unsigned 
                           unsigned blockZ, unsigned sharedBytes, Stream* s, void** parameters, void** extra) {
   if (gridY * gridZ * blockY * blockZ != 1 || extra) return invalidValue;
   return gpus->launch(f, gridX, blockX, sharedBytes, s, parameters);
+}
+
+struct LaunchAttribute {
+  int id;
+  alignas(8) int value[16];
+};
+
+struct LaunchConfig {
+  unsigned grid[3], block[3], sharedBytes;
+  Stream* stream;
+  LaunchAttribute* attributes;
+  unsigned count;
+};
+
+// Launches that may overlap still run in turn here.
+EXPORT int cuLaunchKernelEx(const LaunchConfig* c, Function* f, void** parameters, void** extra) {
+  if (capability() < 90 || c->count != 1 || c->attributes->id != 6 || c->attributes->value[0] != 1) return invalidValue;
+  return cuLaunchKernel(f, c->grid[0], c->grid[1], c->grid[2], c->block[0], c->block[1], c->block[2], c->sharedBytes, c->stream, parameters, extra);
 }
 
 EXPORT int cuStreamCreate(Stream** s, unsigned) { return gpus->createStream(s); }

@@ -6,10 +6,23 @@
 namespace {
 
 int warp() { return given("rdna") ? 32 : 64; }
-std::string target() { return given("rdna") ? "gfx1100" : "gfx906:sramecc+:xnack-"; }
+
+struct Architecture {
+  std::string target;
+  int cores;
+  const fibres::Kernels& kernels;
+};
+
+Architecture architecture() {
+  if (given("rdna")) return {"gfx1100", 0, fibres::gfx1100()};
+  if (given("cdna1")) return {"gfx908:sramecc+:xnack-", 2, fibres::gfx908()};
+  if (given("cdna3")) return {"gfx942:sramecc+:xnack-", 4, fibres::gfx942()};
+  return {"gfx906:sramecc+:xnack-", 0, fibres::gfx906()};
+}
+std::string target() { return architecture().target; }
 
 Machine& gpus() {
-  static Machine machine(number("hip"), {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}, warp() == 32 ? fibres::amd32() : fibres::amd64());
+  static Machine machine(number("hip"), {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}, architecture().kernels);
   return machine;
 }
 
@@ -78,14 +91,17 @@ EXPORT int hipMemcpyPeerAsync(char* to, int toDevice, const char* from, int from
 
 EXPORT int hipModuleLoadData(Module** module, const char* image) {
   std::string options = image;
-  if (!contains(options, " --offload-arch=" + target() + " ") || !contains(options, " -DWARP=" + std::to_string(warp()) + " ")) {
+  if (!contains(options, " --offload-arch=" + target() + " ") || !contains(options, " -DWARP=" + std::to_string(warp()) + " ") ||
+      !contains(options, " -DCORES=" + std::to_string(architecture().cores) + " ") || !contains(options, " -DNVIDIA=0 ")) {
     return invalidImage;
   }
   auto holds = [options](const std::string& name) {
-    if (contains(name, "stream_")) return !contains(options, "-DFORMAT=");
-    return contains(options, " -DFORMAT=" + name.substr(strlen(contains(name, "batch") ? "gemv_batch_" : "gemv_")) + " ");
+    for (std::string prefix : {"gemv_batch_", "gemv_", "round_"}) {
+      if (name.find(prefix) == 0) return contains(options, " -DFORMAT=" + name.substr(prefix.size()) + " ");
+    }
+    return !contains(options, "-DFORMAT=");
   };
-  return *module = new Module{gpus().current(), holds}, success;
+  return *module = new Module{gpus().current(), holds, 64 << 10}, success;
 }
 EXPORT int hipModuleUnload(Module* module) { return delete module, success; }
 EXPORT int hipModuleGetFunction(Function** f, Module* module, const char* name) { return gpus().function(f, module, name); }
@@ -123,7 +139,7 @@ EXPORT int hiprtcCreateProgram(Program** program, const char* source, const char
 
 EXPORT int hiprtcCompileProgram(Program* program, int count, const char** options) {
   constexpr int compilationFailed = 6;
-  if (given("broken-compiler") || !contains(program->source, "stream_read")) {
+  if (given("broken-compiler") || !contains(program->source, "__builtin_amdgcn")) {
     program->log = "the stand-in's compiler log";
     return compilationFailed;
   }

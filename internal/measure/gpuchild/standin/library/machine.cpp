@@ -1,7 +1,6 @@
 #include "machine.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -27,14 +26,13 @@ struct Function {
   int device;
   std::string name;
   const fibres::Kernel* kernel;
+  unsigned sharedBytes;
 };
 
 namespace {
 
 constexpr float millisecondsPerTick = 100;  // twin: Tick
 thread_local std::map<const Machine*, int> currentDevices;
-
-size_t wholePages(size_t bytes) { return (bytes + getpagesize() - 1) / getpagesize() * getpagesize(); }
 
 [[noreturn]] void hang() {
   if (const char* path = getenv("TOKENROOF_STAND_IN_PID_FILE")) std::ofstream(path) << getpid() << "\n";
@@ -68,7 +66,7 @@ int Machine::current() const { return currentDevices.count(this) ? currentDevice
 int Machine::memoryInfo(size_t* free, size_t* total) {
   if (current() < 0) return invalidContext;
   *free = *total = memoryBytes();
-  for (auto& [start, allocation] : allocations_) *free -= allocation.device == current() ? allocation.bytes : 0;
+  for (auto& [start, allocation] : allocations_) *free -= allocation->device == current() ? allocation->memory.bytes : 0;
   return success;
 }
 
@@ -78,26 +76,19 @@ int Machine::alloc(char** address, size_t bytes) {
   if (int status = memoryInfo(&free, &total)) return status;
   if (bytes == 0) return invalidValue;
   if (bytes > free || given("fail-alloc")) return outOfMemory;
-  void* pages = mmap(nullptr, wholePages(bytes) + getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED || mprotect(pages, wholePages(bytes), PROT_READ | PROT_WRITE)) return outOfMemory;
-  *address = static_cast<char*>(pages) + wholePages(bytes) - bytes;
-  memset(*address, 0x5a, bytes);
-  allocations_[*address] = {current(), bytes};
+  auto allocation = std::make_unique<Allocation>(current(), bytes);
+  *address = static_cast<char*>(memset(allocation->memory.start, 0x5a, bytes));
+  allocations_[*address] = std::move(allocation);
   return success;
 }
 
-int Machine::release(char* address) {
-  if (!allocations_.count(address) || !owns(current(), address, 1)) return invalidValue;
-  size_t bytes = allocations_[address].bytes;
-  allocations_.erase(address);
-  return munmap(address + bytes - wholePages(bytes), wholePages(bytes) + getpagesize()) ? invalidValue : success;
-}
+int Machine::release(char* address) { return owns(current(), address, 1) && allocations_.erase(address) ? success : invalidValue; }
 
 bool Machine::owns(int device, const char* start, size_t bytes) const {
   auto after = allocations_.upper_bound(start);
   if (after == allocations_.begin()) return false;
   auto& [base, allocation] = *--after;
-  return allocation.device == device && start + bytes <= base + allocation.bytes;
+  return allocation->device == device && start + bytes <= base + allocation->memory.bytes;
 }
 
 int Machine::submit(Stream* stream, std::function<int()> work) {
@@ -157,8 +148,13 @@ int Machine::enablePeer(int peer) {
 int Machine::function(Function** function, Module* module, const char* name) {
   if (module->device != current()) return invalidContext;
   if (!module->holds(name) || !kernels_.count(name)) return notFound;
-  *function = new Function{current(), name, &kernels_.at(name)};
+  *function = new Function{current(), name, &kernels_.at(name), module->sharedBytes};
   return success;
+}
+
+int Machine::allowShared(Function* function, unsigned bytes) {
+  function->sharedBytes = bytes;
+  return function->device == current() ? success : invalidContext;
 }
 
 int Machine::occupancy(int* blocks, Function* function, int threads) {
@@ -169,19 +165,22 @@ int Machine::occupancy(int* blocks, Function* function, int threads) {
 
 int Machine::launch(Function* function, unsigned blocks, unsigned threads, unsigned sharedBytes, Stream* stream, void** parameters) {
   if (function->device != current()) return invalidHandle;
-  if (blocks == 0 || threads == 0 || threads > function->kernel->maxThreads || sharedBytes > 48 << 10) return invalidValue;
-  std::vector<uint64_t> values;
-  for (size_t i = 0; i < function->kernel->parameters; i++) values.push_back(*static_cast<uint64_t*>(parameters[i]));
+  if (blocks == 0 || threads == 0 || threads > function->kernel->maxThreads || sharedBytes > function->sharedBytes) return invalidValue;
+  std::vector<std::vector<char>> values;
+  for (size_t bytes : function->kernel->parameterBytes) {
+    const char* value = static_cast<char*>(parameters[values.size()]);
+    values.emplace_back(value, value + bytes);
+  }
   return submit(stream, [=]() mutable {
     if (given("hang=" + function->name)) hang();
     if (given("crash=" + function->name)) fputs("the stand-in crashes\n", stderr), raise(SIGKILL);
     if (given("fail=" + function->name)) return illegalAddress;
     if (given("skip=" + function->name)) return success;
     std::vector<void*> pointers;
-    for (uint64_t& value : values) pointers.push_back(&value);
+    for (auto& value : values) pointers.push_back(value.data());
     fibres::runGrid(*function->kernel, blocks, threads, sharedBytes, pointers.data());
-    // Every kernel's first parameter is its output.
-    if (given("corrupt=" + function->name)) reinterpret_cast<char*>(values[0])[2] ^= 0x80;
+    // Every kernel's first parameter starts with its output.
+    if (given("corrupt=" + function->name)) (*static_cast<char**>(pointers[0]))[2] ^= 0x80;
     return success;
   });
 }

@@ -5,10 +5,12 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "fibres.h"
+#include "guarded.h"
 #include "settings.h"
 
 enum Status {
@@ -25,6 +27,7 @@ using Graph = std::vector<std::function<int()>>;
 struct Module {
   int device;
   std::function<bool(const std::string& name)> holds;
+  unsigned sharedBytes;  // that its blocks may have without asking
 };
 
 class Machine {
@@ -49,6 +52,7 @@ class Machine {
   int enablePeer(int peer);
 
   int function(Function** function, Module* module, const char* name);
+  int allowShared(Function* function, unsigned bytes);
   int occupancy(int* blocks, Function* function, int threads);
   int launch(Function* function, unsigned blocks, unsigned threads, unsigned sharedBytes, Stream* stream, void** parameters);
 
@@ -63,12 +67,16 @@ class Machine {
   int replay(Graph* graph, Stream* stream);
 
  private:
-  struct Allocation { int device; size_t bytes; };
+  struct Allocation {
+    int device;
+    Guarded memory;
+    Allocation(int owner, size_t bytes) : device(owner), memory(bytes) {}
+  };
   bool owns(int device, const char* start, size_t bytes) const;
   int submit(Stream* stream, std::function<int()> work);
 
   const fibres::Kernels& kernels_;
-  std::map<const char*, Allocation> allocations_;
+  std::map<const char*, std::unique_ptr<Allocation>> allocations_;
   std::map<std::pair<int, int>, bool> enabledPeers_;
 };
 
