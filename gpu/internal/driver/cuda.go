@@ -28,6 +28,11 @@ var cudaFunctions = functions{
 	createEvent: "cuEventCreate", destroyEvent: "cuEventDestroy_v2", record: "cuEventRecord", elapsed: "cuEventElapsedTime",
 }
 
+var cudaGraphs = graphFunctions{
+	beginCapture: "cuStreamBeginCapture_v2", endCapture: "cuStreamEndCapture", instantiate: "cuGraphInstantiateWithFlags",
+	launch: "cuGraphLaunch", destroy: "cuGraphDestroy", destroyExecutable: "cuGraphExecDestroy",
+}
+
 var cudaAttributes = attributes{warp: 10, multiprocessors: 16, integrated: 18, l2Bytes: 38}
 
 const (
@@ -39,7 +44,6 @@ const (
 	cudaProgrammaticSerialization = 6 // of a launch
 	cudaJITErrorLog               = 5
 	cudaJITErrorLogBytes          = 6
-	cudaCaptureThreadLocal        = 1
 )
 
 type cuda struct{ *API }
@@ -143,20 +147,6 @@ func (q *Queue) launchOverlapping(l Launch) {
 	q.call("cuLaunchKernelEx", uintptr(unsafe.Pointer(&config)), uintptr(l.function), uintptr(unsafe.Pointer(unsafe.SliceData(l.parameters))), 0)
 }
 
-// replay captures a graph, as engines do, which takes the host out of the gaps between kernels.
 func (c cuda) replay(stream uintptr, enqueue func() error) (again, release func() error, err error) {
-	if err := c.lib.Call("cuStreamBeginCapture_v2", stream, cudaCaptureThreadLocal); err != nil {
-		return nil, nil, err
-	}
-	var graph, executable uintptr
-	err = enqueue()
-	if ended := c.lib.Call("cuStreamEndCapture", stream, uintptr(unsafe.Pointer(&graph))); ended != nil {
-		return nil, nil, errors.Join(err, ended)
-	}
-	if err == nil {
-		err = c.lib.Call("cuGraphInstantiateWithFlags", uintptr(unsafe.Pointer(&executable)), graph, 0)
-	}
-	again = func() error { return c.lib.Call("cuGraphLaunch", executable, stream) }
-	release = func() error { return c.lib.Call("cuGraphExecDestroy", executable) }
-	return again, release, errors.Join(err, c.lib.Call("cuGraphDestroy", graph))
+	return cudaGraphs.capture(c.lib, stream, enqueue)
 }
