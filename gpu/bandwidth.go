@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/tokenroof/tokenroof/gpu/internal/driver"
 	"github.com/tokenroof/tokenroof/gpu/internal/kernel"
@@ -37,6 +38,9 @@ func (d *Device) Bandwidth(ctx context.Context, spec kernels.BandwidthSpec) (_ k
 	arrays := int64(spec.Kernel.Arrays())
 	s, err := d.newStreams(wholeSlabs(spec.WorkingSetBytes/arrays), int(arrays))
 	if err != nil {
+		return kernels.Result{}, err
+	}
+	if err := s.tune(ctx, spec.Kernel); err != nil {
 		return kernels.Result{}, err
 	}
 	timed, want, err := s.prepare(spec.Kernel)
@@ -72,6 +76,9 @@ type streamGrid struct {
 	blocks   int
 }
 
+// mostWaves is how many times the resident blocks a grid may have.
+const mostWaves = 4
+
 // newStreams gives each kernel as many blocks as the device holds at once.
 func (d *Device) newStreams(bytes int64, arrays int) (*streams, error) {
 	s := &streams{gpu: d.gpu, bytes: bytes, grids: map[kernels.Kernel]streamGrid{}}
@@ -86,7 +93,7 @@ func (d *Device) newStreams(bytes int64, arrays int) (*streams, error) {
 		}
 		s.grids[k] = streamGrid{function, min(resident, int(bytes/kernel.SlabBytes))}
 	}
-	buffers, err := d.allocate("size_mib", append(slices.Repeat([]int64{bytes}, arrays), s.sumBytes())...)
+	buffers, err := d.allocate("size_mib", append(slices.Repeat([]int64{bytes}, arrays), mostWaves*s.sumBytes())...)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +117,25 @@ func (s *streams) read() driver.Launch {
 
 func (s *streams) write(array int, seed uint32) driver.Launch {
 	return s.launch(kernels.Write, uint64(s.arrays[array]), uint64(seed))
+}
+
+// tune keeps the fastest count of blocks.
+func (s *streams) tune(ctx context.Context, k kernels.Kernel) error {
+	grid, slabs := s.grids[k], int(s.bytes/kernel.SlabBytes)
+	counts := []int{grid.blocks, ceilDiv(grid.blocks, 2), ceilDiv(grid.blocks, 4), min(mostWaves*grid.blocks, slabs)}
+	if k != kernels.Read { // whose sums grow with its blocks
+		counts = append(counts, min(slabs, math.MaxInt32/kernel.StreamThreads))
+	}
+	best, err := fastest(ctx, counts, func(blocks int) (time.Duration, error) {
+		s.grids[k] = streamGrid{grid.function, blocks}
+		timed, _, err := s.prepare(k)
+		if err != nil {
+			return 0, err
+		}
+		return s.gpu.Try([]driver.Launch{timed, timed})
+	})
+	s.grids[k] = streamGrid{grid.function, best}
+	return err
 }
 
 // prepare fills a kernel's inputs and clears its output. It returns the launch,

@@ -58,6 +58,9 @@ func (r *runner) Run(ch chain.Chain, timing kernels.Timing) (_ [][]float64, err 
 	if err := r.load(ch); err != nil {
 		return nil, err
 	}
+	if err := r.retune(); err != nil {
+		return nil, err
+	}
 	if err := r.checkEach(); err != nil {
 		return nil, err
 	}
@@ -98,6 +101,13 @@ func (r *runner) load(ch chain.Chain) (err error) {
 			r.plan.steps[i].fill(r, q)
 		}
 	})
+	if err != nil {
+		return err
+	}
+	return r.prepareLaunches()
+}
+
+func (r *runner) prepareLaunches() (err error) {
 	r.launches = make([][]driver.Launch, len(r.plan.steps))
 	for i := 0; i < len(r.plan.steps) && err == nil; i++ {
 		if err = r.ctx.Err(); err == nil {

@@ -96,8 +96,10 @@ func (s *scan) launches(r *runner) ([]driver.Launch, error) {
 	})
 }
 
-// check finds the states as fill left them.
 func (s *scan) check(r *runner, in values, run func() (values, error)) error {
+	if err := r.gpu.Run(func(q *driver.Queue) { s.fill(r, q) }); err != nil {
+		return err
+	}
 	out, err := run()
 	floats, each := r.gpu.Target.StateFloats(), s.Tokens/s.Sequences
 	for _, piece := range someOf(s.Sequences * out.width) {

@@ -89,23 +89,23 @@ func (s *productStep) launches(r *runner) (launches []driver.Launch, err error) 
 		blocks := ceilDiv(s.inputs*s.product.layout.Records()*pieceThreads, kernel.RoundingThreads)
 		launches = append(launches, driver.NewStepLaunch(function, blocks, kernel.RoundingThreads, 0, arg))
 	}
-	shape, known := r.shapes[s.product.productKey]
+	shapes, known := r.shapes[s.product.productKey]
 	if !known {
-		if shape, err = s.tune(r, launches); err != nil {
+		if shapes, err = s.tune(r, launches); err != nil {
 			return nil, err
 		}
 	}
-	launch, err := s.product.launch(shape, arg)
+	launch, err := s.product.launch(shapes[0], arg)
 	return append(launches, launch), err
 }
 
 // tune runs what the trials depend on first. They all use this step's routing.
-func (s *productStep) tune(r *runner, rounding []driver.Launch) (kernel.Shape, error) {
+func (s *productStep) tune(r *runner, rounding []driver.Launch) ([]kernel.Shape, error) {
 	if err := s.route(r); err != nil {
-		return kernel.Shape{}, err
+		return nil, err
 	}
 	if err := r.gpu.Run(func(q *driver.Queue) { q.Launch(rounding...) }); err != nil {
-		return kernel.Shape{}, err
+		return nil, err
 	}
 	var args []kernel.Product
 	for _, like := range likeSteps(r.plan, func(o *productStep) bool { return o.product.productKey == s.product.productKey && o.Held == s.Held }) {

@@ -29,7 +29,7 @@ type Device struct {
 	gpu     *driver.Context
 
 	// The fastest launches that trials have found.
-	shapes map[productKey]kernel.Shape
+	shapes map[productKey][]kernel.Shape
 	splits map[chain.Op]split
 
 	patterns map[kernel.Layout]*pattern // of the running measurement
@@ -65,7 +65,7 @@ func Open(name string) (*Device, error) {
 	}
 	return &Device{
 		name: name, backend: b, gpu: context,
-		shapes: map[productKey]kernel.Shape{}, splits: map[chain.Op]split{}, patterns: map[kernel.Layout]*pattern{},
+		shapes: map[productKey][]kernel.Shape{}, splits: map[chain.Op]split{}, patterns: map[kernel.Layout]*pattern{},
 	}, nil
 }
 

@@ -23,11 +23,11 @@ func (d *Device) GEMV(ctx context.Context, spec kernels.GEMVSpec) (_ kernels.Res
 	if err != nil {
 		return kernels.Result{}, err
 	}
-	shape, err := g.tune(ctx, g.args)
+	shapes, err := g.tune(ctx, g.args)
 	if err != nil {
 		return kernels.Result{}, err
 	}
-	pass, err := g.pass(shape)
+	pass, err := g.pass(shapes[0])
 	if err != nil {
 		return kernels.Result{}, err
 	}
@@ -39,7 +39,7 @@ func (d *Device) GEMV(ctx context.Context, spec kernels.GEMVSpec) (_ kernels.Res
 	if err := g.verify(); err != nil {
 		return kernels.Result{}, err
 	}
-	result.GFLOPS, result.Variant = spec.GFLOPS(result.GBps), shape.String()
+	result.GFLOPS, result.Variant = spec.GFLOPS(result.GBps), shapes[0].String()
 	d.describe(&result, bytes)
 	if blocks := g.tiles() * min(mostParts, g.layout.Records()); 2*blocks < d.gpu.Multiprocessors {
 		result.Warn(kernels.WarnNotACeiling, "so small a matrix can occupy %d of %d multiprocessors; use more rows to reach the memory's rate",

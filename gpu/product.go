@@ -17,8 +17,8 @@ const (
 	mostPartialBytes = 32 << 20
 	// spanBytes is about the activations that a block brings in at once.
 	spanBytes = 16 << 10
-	// usualAhead is the prefetch at which shapes are compared.
-	usualAhead = 2
+	// usualAhead is the prefetch at which grids are compared.
+	usualAhead, deepestAhead = 2, 8
 )
 
 // productKey is all that decides which shape is fastest.
@@ -82,11 +82,11 @@ func (p product) launches(s kernel.Shape, args []kernel.Product) (launches []dri
 	return launches, err
 }
 
-// tune finds the fastest shape on some of the matrices that it is for: first
-// the grid, and then the span and the prefetch.
-func (p product) tune(ctx context.Context, args []kernel.Product) (kernel.Shape, error) {
-	if s, known := p.shapes[p.productKey]; known {
-		return s, nil
+// tune finds the fastest shape on some of the matrices that it is for: first the grid,
+// and then the span and the prefetch. After it come a few that may win among other launches.
+func (p product) tune(ctx context.Context, args []kernel.Product) ([]kernel.Shape, error) {
+	if shapes, known := p.shapes[p.productKey]; known {
+		return shapes, nil
 	}
 	args = args[:p.trialSize(len(args), int64(p.groups)*p.matrixBytes())]
 	try := func(s kernel.Shape) (time.Duration, error) {
@@ -97,17 +97,36 @@ func (p product) tune(ctx context.Context, args []kernel.Product) (kernel.Shape,
 		return p.gpu.Try(launches)
 	}
 	grids, err := p.grids()
+	if err == nil {
+		grids, err = race(ctx, grids[:min(mostGrids, len(grids))], try)
+	}
 	if err != nil {
-		return kernel.Shape{}, err
+		return nil, err
 	}
-	best, err := fastest(ctx, grids[:min(mostGrids, len(grids))], try)
-	if err == nil {
-		best, err = fastest(ctx, p.refinements(best), try)
+	best, err := fastest(ctx, p.refinements(grids[0]), try)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		p.shapes[p.productKey] = best
+	p.shapes[p.productKey] = rivals(best, grids)
+	return p.shapes[p.productKey], nil
+}
+
+// rivals is the best shape, the same with the deepest prefetch and with none, and the fastest grids with other sizes of block.
+func rivals(best kernel.Shape, ranked []kernel.Shape) []kernel.Shape {
+	const most = 7
+	shapes := []kernel.Shape{best}
+	for _, ahead := range []int{deepestAhead, 0} {
+		if s := best; s.Ahead != ahead {
+			s.Ahead = ahead
+			shapes = append(shapes, s)
+		}
 	}
-	return best, err
+	for _, s := range ranked {
+		if !slices.ContainsFunc(shapes, func(o kernel.Shape) bool { return o.Tiles*o.Slices == s.Tiles*s.Slices }) {
+			shapes = append(shapes, s)
+		}
+	}
+	return shapes[:min(most, len(shapes))]
 }
 
 func (p product) fits(s kernel.Shape) bool {
@@ -168,7 +187,7 @@ func (p product) waits(s kernel.Shape, resident int) float64 {
 func (p product) refinements(grid kernel.Shape) []kernel.Shape {
 	shapes, aheads := []kernel.Shape{grid}, []int{0}
 	if p.layout.Overlaps() {
-		aheads = []int{usualAhead, 0, 1, 4, 8}
+		aheads = []int{usualAhead, 0, 1, 4, deepestAhead}
 	}
 	for _, bytes := range []int{spanBytes, 3 * spanBytes} {
 		for _, grid.Ahead = range aheads {

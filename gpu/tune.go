@@ -20,33 +20,46 @@ func (d *Device) trialSize(launches int, bytesEach int64) int {
 	return min(launches, most, max(least, int(ceilDiv(cacheMultiple*d.gpu.CacheBytes, bytesEach))))
 }
 
-// fastest times candidates, the likeliest first, until the budget is spent.
-func fastest[T any](ctx context.Context, candidates []T, try func(T) (time.Duration, error)) (T, error) {
+// race times candidates, the likeliest first, until the budget is spent. It returns those that ran, the fastest first.
+func race[T any](ctx context.Context, candidates []T, try func(T) (time.Duration, error)) ([]T, error) {
+	if len(candidates) == 1 {
+		return candidates, nil
+	}
 	type trial struct {
 		candidate T
 		took      time.Duration
 	}
 	var trials []trial
-	for spent := time.Duration(0); len(candidates) > 1 && len(trials) < len(candidates) && spent < trialBudget; {
+	for spent := time.Duration(0); len(trials) < len(candidates) && spent < trialBudget; {
 		next := candidates[len(trials)]
 		took, err := try(next)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return next, err
+			return nil, err
 		}
 		trials, spent = append(trials, trial{next, took}), spent+took
 	}
-	if len(trials) < 2 {
-		return candidates[0], nil
-	}
 	byTime := func(a, b trial) int { return cmp.Compare(a.took, b.took) }
 	slices.SortStableFunc(trials[1:], byTime) // the first stays a finalist
-	trials = trials[:min(finalists, len(trials))]
-	for i, t := range trials {
-		took, err := try(t.candidate)
+	for i := 0; len(trials) > 1 && i < min(finalists, len(trials)); i++ {
+		took, err := try(trials[i].candidate)
 		if err != nil {
-			return t.candidate, err
+			return nil, err
 		}
-		trials[i].took = min(t.took, took)
+		trials[i].took = min(trials[i].took, took)
 	}
-	return slices.MinFunc(trials, byTime).candidate, nil
+	slices.SortStableFunc(trials, byTime)
+	ranked := make([]T, len(trials))
+	for i, t := range trials {
+		ranked[i] = t.candidate
+	}
+	return ranked, nil
+}
+
+// fastest is the winner of a race.
+func fastest[T any](ctx context.Context, candidates []T, try func(T) (time.Duration, error)) (best T, err error) {
+	ranked, err := race(ctx, candidates, try)
+	if err != nil {
+		return best, err
+	}
+	return ranked[0], nil
 }
