@@ -13,7 +13,7 @@ type Result struct {
 	GFLOPS  float64 `json:"gflops,omitempty"` // GEMV only
 
 	ISA             string `json:"isa"`               // the instruction set or GPU architecture that ran
-	Variant         string `json:"variant,omitempty"` // of the CPU kernel that ran, such as avx2-woven-l2-6144
+	Variant         string `json:"variant,omitempty"` // a CPU kernel, such as avx2-woven-l2-6144, or a GPU product's launch shape
 	Threads         int    `json:"threads"`           // 0 on a GPU
 	WorkingSetBytes int64  `json:"working_set_bytes"`
 

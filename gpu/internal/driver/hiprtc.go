@@ -26,7 +26,7 @@ func compile(path string, m kernel.Module, target string, family kernel.Target) 
 
 	var program uintptr
 	err = lib.Call("hiprtcCreateProgram", uintptr(unsafe.Pointer(&program)),
-		uintptr(unsafe.Pointer(native.CString(m.Source(family)))), uintptr(unsafe.Pointer(native.CString("kernels.cu"))), 0, 0, 0)
+		uintptr(unsafe.Pointer(native.CString(m.Source(family)))), uintptr(unsafe.Pointer(native.CString(string(m)+".cu"))), 0, 0, 0)
 	if err != nil {
 		return nil, err
 	}
