@@ -688,7 +688,7 @@ components:
         noisy: {type: boolean, description: Other work disturbed the measurement. Gauges and alerts leave it out.}
         isa: {type: string, description: The instruction set or GPU architecture that ran.}
         size_mib: {type: number, description: The working set.}
-        variant: {type: string, description: 'The instruction set and walk of the CPU kernel that ran, such as avx2-woven-l2-1024.'}
+        variant: {type: string, description: 'The instruction set and walk of the CPU kernel that ran, such as avx2-woven-l2-1024, or the launch shape on a GPU.'}
         threads: {type: integer}
         cpus: {type: array, items: {type: integer}}
         numa_node: {type: integer}
@@ -1014,7 +1014,7 @@ components:
         format: {type: string}
         gbps: {type: number, description: The median of the samples.}
         cached_core_gbps: {type: number, description: One core's rate on weights in its own cache.}
-        variant: {type: string, description: The CPU kernel's fastest variant. Later measurements use it.}
+        variant: {type: string, description: 'The fastest variant. Later measurements on the CPU use it, and a GPU finds its own anew.'}
     GPUMeasurement:
       description: What calibration finds on one GPU. 0 means not measured.
       type: object

@@ -1331,7 +1331,7 @@ type FormatRate struct {
 	// Gbps The median of the samples.
 	Gbps float64 `json:"gbps"`
 
-	// Variant The CPU kernel's fastest variant. Later measurements use it.
+	// Variant The fastest variant. Later measurements on the CPU use it, and a GPU finds its own anew.
 	Variant *string `json:"variant,omitempty"`
 }
 
@@ -1429,7 +1429,7 @@ type GEMVResult struct {
 	Spread  float64 `json:"spread"`
 	Threads int     `json:"threads"`
 
-	// Variant The instruction set and walk of the CPU kernel that ran, such as avx2-woven-l2-1024.
+	// Variant The instruction set and walk of the CPU kernel that ran, such as avx2-woven-l2-1024, or the launch shape on a GPU.
 	Variant  *string   `json:"variant,omitempty"`
 	Warnings []Finding `json:"warnings"`
 }
