@@ -3,7 +3,6 @@ package cpu
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -280,12 +279,4 @@ func (h *hand) read(s signal, nth, count, offset, n int) []float32 {
 
 func (h *hand) vector(s signal, nth int) []float32 {
 	return h.runner.signals[s.buffer][nth*s.width:][:s.width]
-}
-
-// within checks an output against the reference. NaN fails.
-func within(what string, got float32, want, slack float64) error {
-	if off := float64(got) - want; off <= slack && -off <= slack {
-		return nil
-	}
-	return fmt.Errorf("%w: %s is %g, not %g", kernels.ErrWrongResult, what, got, want)
 }

@@ -191,7 +191,7 @@ func (s *attention) check(h *hand) error {
 		}
 	}
 	for dim, got := range s.output(h, unit, query) {
-		if err := within("an output of attention", got, sums[dim]/total, floatSlack*sizes[dim]/total+normEpsilon); err != nil {
+		if err := chain.Within("an output of attention", got, sums[dim]/total, chain.FloatSlack*sizes[dim]/total+normEpsilon); err != nil {
 			return err
 		}
 	}

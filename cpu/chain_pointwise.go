@@ -11,11 +11,7 @@ import (
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
-const (
-	normEpsilon = 1e-6
-	// floatSlack is the error that a sum in float32 may have, over the size of its terms.
-	floatSlack = 1e-3
-)
+const normEpsilon = 1e-6
 
 func rms(h *hand, x []float32) float64 {
 	return math.Sqrt(float64(h.runner.kernels.Squares(x))/float64(len(x)) + normEpsilon)
@@ -79,16 +75,7 @@ func (s *pointwise) check(h *hand) error {
 	}
 	norm := referenceRMS(s.term(h, token, 0))
 	for i, got := range h.vector(s.out, token) {
-		x, constant := want[i], float64(h.runner.constant[i])
-		switch s.Kind {
-		case chain.Norm:
-			x *= constant / norm
-		case chain.Activation:
-			x = x/(1+math.Exp(-x)) + constant
-		default:
-			x += constant
-		}
-		if err := within("an activation", got, x, floatSlack*(1+math.Abs(x))); err != nil {
+		if err := s.Kind.CheckActivation(got, want[i], norm, float64(h.runner.constant[i])); err != nil {
 			return err
 		}
 	}
@@ -208,9 +195,9 @@ func (s *scan) check(h *hand) error {
 		for token := last + 1 - s.Tokens/s.Sequences; token <= last; token++ {
 			state = decay*state + (1-decay)*float64(h.read(s.in, token, s.Tokens, i, 1)[0])
 		}
-		if err := within("a state", s.states(h)[i], state, floatSlack*(1+math.Abs(state))); err != nil {
+		if err := chain.Within("a state", s.states(h)[i], state, chain.FloatSlack*(1+math.Abs(state))); err != nil {
 			return err
 		}
 	}
-	return within("a state's output", h.vector(s.out, last)[piece%s.out.width], want, floatSlack*want)
+	return chain.Within("a state's output", h.vector(s.out, last)[piece%s.out.width], want, chain.FloatSlack*want)
 }

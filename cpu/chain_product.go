@@ -40,15 +40,10 @@ type product struct {
 }
 
 func (p *chainPlan) addProduct(op chain.Op) (step, error) {
-	if op.Cols%op.Format.BlockWeights() != 0 {
-		return nil, fmt.Errorf("%d columns are not whole blocks of %s", op.Cols, op.Format)
+	if err := op.CheckProduct(p.routed); err != nil {
+		return nil, err
 	}
-	if r := p.routed; op.Experts > 0 && (r.Experts != op.Experts || r.Used != op.Used || r.Tokens != op.Tokens) {
-		return nil, fmt.Errorf("no routing to %d experts precedes their product", op.Experts)
-	}
-	if op.Held = max(1, op.Held); op.Held < min(op.Experts, op.Tokens*op.Used) {
-		return nil, fmt.Errorf("%d matrices cannot stand for the picks of %d tokens", op.Held, op.Tokens)
-	}
+	op.Held = max(1, op.Held)
 	use := useOf(op)
 	variant := p.variant(use)
 	k := variant.GEMV(op.Format)
@@ -252,7 +247,7 @@ func (s *product) check(h *hand) error {
 		halfLevel := float64(gain*max(slices.Max(x), -slices.Min(x))) / 128
 		var err error
 		for i, v := range x {
-			err = cmp.Or(err, within("a rounded activation", seen[i], float64(gain*v), halfLevel))
+			err = cmp.Or(err, chain.Within("a rounded activation", seen[i], float64(gain*v), halfLevel))
 		}
 		lanes, y := s.kernel.Lanes(), h.vector(s.out, h.order[at])
 		for i, row := 0, s.Rows-1; i < rows; i, row = i+1, rng.IntN(s.Rows) {

@@ -8,6 +8,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/tokenroof/tokenroof/gpu/internal/driver"
+	"github.com/tokenroof/tokenroof/internal/chain"
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
@@ -100,7 +101,7 @@ func (s *attention) check(r *runner, in values, run func() (values, error)) erro
 			}
 		}
 		for i, got := range out.read(token, s.Tokens, head*valueDim, valueDim) {
-			err = cmp.Or(err, within("an output of attention", got, sums[i]/total, slack*math.Sqrt(squares[i])/total))
+			err = cmp.Or(err, chain.Within("an output of attention", got, sums[i]/total, slack*math.Sqrt(squares[i])/total))
 		}
 	}
 	return err

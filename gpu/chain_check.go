@@ -2,14 +2,11 @@ package gpu
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/tokenroof/tokenroof/gpu/internal/driver"
 	"github.com/tokenroof/tokenroof/internal/chain"
-	"github.com/tokenroof/tokenroof/kernels"
 )
 
 // values is a signal's contents on the host.
@@ -94,17 +91,9 @@ func (r *runner) checkWhole(whole driver.Work) error {
 		}
 	}
 	for i, want := range outputs[0] {
-		if err := within("an output of the whole step", outputs[1][i], float64(want), 0); err != nil {
+		if err := chain.Within("an output of the whole step", outputs[1][i], float64(want), 0); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// within checks an output against the reference. NaN fails.
-func within(what string, got float32, want, slack float64) error {
-	if math.Abs(float64(got)-want) <= slack {
-		return nil
-	}
-	return fmt.Errorf("%w: %s is %g, not %g", kernels.ErrWrongResult, what, got, want)
 }

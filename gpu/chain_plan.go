@@ -67,7 +67,7 @@ func (d *Device) planChain(ch chain.Chain) (*chainPlan, error) {
 	if len(ch.Ops) == 0 {
 		return nil, errors.New("a chain has no operations")
 	}
-	p := &chainPlan{Device: d, ops: ch.Ops, latest: signal{embedding, ch.Ops[0].Tokens, embeddingWidth}}
+	p := &chainPlan{Device: d, ops: ch.Ops, routed: new(routing), latest: signal{embedding, ch.Ops[0].Tokens, embeddingWidth}}
 	p.reserve(embedding, 4*int64(p.latest.vectors)*embeddingWidth)
 	p.reserve(constants, 16*leastConstants)
 	p.reserve(counters, 4)

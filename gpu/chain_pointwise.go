@@ -2,15 +2,11 @@ package gpu
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/tokenroof/tokenroof/gpu/internal/driver"
 	"github.com/tokenroof/tokenroof/gpu/internal/kernel"
 	"github.com/tokenroof/tokenroof/internal/chain"
 )
-
-// floatSlack is the error that arithmetic in float32 may have, over the size of its terms.
-const floatSlack = 1e-3
 
 // pointwise is a pass over each token's activations.
 type pointwise struct {
@@ -54,16 +50,7 @@ func (s *pointwise) check(r *runner, in values, run func() (values, error)) erro
 		}
 		norm := rms(mean)
 		for i, got := range out.read(token, s.Tokens, 0, out.width) {
-			x, constant := float64(mean[i]), float64(r.constant[i])
-			switch s.Kind {
-			case chain.Norm:
-				x *= constant / norm
-			case chain.Activation:
-				x = x/(1+math.Exp(-x)) + constant
-			default:
-				x += constant
-			}
-			err = cmp.Or(err, within("an activation", got, x, floatSlack*(1+math.Abs(x))))
+			err = cmp.Or(err, s.Kind.CheckActivation(got, float64(mean[i]), norm, float64(r.constant[i])))
 		}
 	}
 	return err
@@ -111,11 +98,11 @@ func (s *scan) check(r *runner, in values, run func() (values, error)) error {
 			for i, x := range in.read(token, s.Tokens, 0, floats) {
 				state[i] = kernel.Decay*state[i] + (1-kernel.Decay)*x
 			}
-			err = cmp.Or(err, within("a state's output", out.data[token*out.width+piece%out.width], rms(state), floatSlack*rms(state)))
+			err = cmp.Or(err, chain.Within("a state's output", out.data[token*out.width+piece%out.width], rms(state), chain.FloatSlack*rms(state)))
 		}
 		stored, failure := download[float32](r.Device, r.at(s.states)+driver.Address(4*piece*floats), floats)
 		for i, want := range state {
-			err = cmp.Or(err, failure, within("a state", stored[i], float64(want), floatSlack))
+			err = cmp.Or(err, failure, chain.Within("a state", stored[i], float64(want), chain.FloatSlack))
 		}
 	}
 	return err

@@ -27,22 +27,15 @@ type productStep struct {
 }
 
 func (p *chainPlan) addProduct(op chain.Op) (step, error) {
-	if op.Cols%op.Format.BlockWeights() != 0 {
-		return nil, fmt.Errorf("%d columns are not whole blocks of %s", op.Cols, op.Format)
+	if err := op.CheckProduct(p.routed.Op); err != nil {
+		return nil, err
 	}
 	op.Held = max(1, op.Held)
 	s := &productStep{Op: op, link: p.link(op.Tokens*max(1, op.Used), op.Rows), inputs: op.Tokens}
 	layout := kernel.Layout{Target: p.gpu.Target, Format: op.Format, Cols: op.Cols}
 	s.product = product{p.Device, productKey{layout: layout, rows: s.out.width, vectors: s.out.vectors, groups: 1, largestGroup: op.Tokens}}
 	if op.Experts > 0 {
-		r := p.routed
-		if r == nil || r.Experts != op.Experts || r.Used != op.Used || r.Tokens != op.Tokens {
-			return nil, fmt.Errorf("no routing to %d experts precedes their product", op.Experts)
-		}
-		if op.Held < r.groupCount() {
-			return nil, fmt.Errorf("%d matrices cannot stand for the picks of %d tokens", op.Held, op.Tokens)
-		}
-		s.routing, s.product.groups = r, r.groupCount()
+		s.routing, s.product.groups = p.routed, p.routed.groupCount()
 		if s.in.vectors > op.Tokens {
 			s.inputs = s.out.vectors
 		}

@@ -61,7 +61,7 @@ type FormatRate struct {
 	Format         string  `json:"format"`                     // "Q4_0"
 	GBps           float64 `json:"gbps"`                       // from memory
 	CachedCoreGBps float64 `json:"cached_core_gbps,omitempty"` // one CPU core, from its cache
-	Variant        string  `json:"variant,omitempty"`          // of a CPU: the fastest, which later measurements use
+	Variant        string  `json:"variant,omitempty"`          // the fastest, which later measurements on a CPU use
 }
 
 // GPUMeasurement is what calibration finds on one GPU. 0 means not measured.

@@ -128,7 +128,8 @@ func allSource(target Target) string {
 	source := Stream.Source(target)
 	for _, m := range []Module{Step, Module(kernels.F16)} {
 		_, rest, _ := strings.Cut(m.Source(target), start)
-		source += rest[strings.Index(rest, "#line"):]
+		_, own, _ := strings.Cut(rest, "#line")
+		source += "#line" + own
 	}
 	for _, f := range kernels.Formats() {
 		source += fmt.Sprintf("namespace tokenroof { PRODUCT_KERNELS(%s) }\n", f)
