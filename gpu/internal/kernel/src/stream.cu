@@ -26,11 +26,11 @@ KERNEL(streamThreads) stream_empty() {}
 // Leaves in sums, one for each thread, numbers that add up to the sum of all words.
 KERNEL(streamThreads) stream_read(u32* sums, const Chunk* a, u64 chunks, u32 blocks) {
   Chunk sum = {}, slab[slabDepth];
-  admitLater();  // as a product does, so that the two are measured alike
   EACH_SLAB(at) {
     loadSlab(slab, a + at);
     UNROLL for (u32 i = 0; i < slabDepth; i++) sum += slab[i];
   }
+  admitLater();  // no sooner, or the next launch would find this one's reads in the cache
   awaitEarlier();
   sums[blockIndex() * streamThreads + threadIndex()] = sum[0] + sum[1] + sum[2] + sum[3];
 }
