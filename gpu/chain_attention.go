@@ -67,7 +67,7 @@ func (s *attention) listSplits(gpu driver.Properties) {
 		before := len(s.splits)
 		for _, page := range []int{64, 32, 128, 16} {
 			arg := s.withSplit(split{queries, page, 1})
-			if page < gpu.Target.TileRows() || arg.SharedBytes() > gpu.SharedBytes || page == 16 && len(s.splits) > before {
+			if arg.SharedBytes() > gpu.SharedBytes || page == 16 && len(s.splits) > before {
 				continue
 			}
 			for _, blocksEach := range []int{2, 1, mostBlocksEach, 0} {

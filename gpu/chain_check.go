@@ -80,6 +80,8 @@ func (r *runner) checkWhole(whole driver.Work) error {
 	for i, work := range []driver.Work{oneAtATime, whole} {
 		outputs[i] = make([]float32, out.vectors*out.width)
 		if err := r.gpu.Run(func(q *driver.Queue) {
+			// The first run's answer must not stand for the second's.
+			q.Fill(r.buffers[out.buffer], 0xff, r.plan.bytes[out.buffer])
 			q.Fill(r.at(r.plan.seed), 1, r.plan.seed.bytes)
 			for _, s := range scans {
 				s.fill(r, q)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tokenroof/tokenroof/gpu/internal/driver"
 	"github.com/tokenroof/tokenroof/internal/chain"
 	"github.com/tokenroof/tokenroof/internal/fault"
 	"github.com/tokenroof/tokenroof/internal/measure/gpuchild/standin"
@@ -53,8 +54,25 @@ func checkChain(t *testing.T, d *Device, ops ...chain.Op) {
 	if err == nil {
 		err = r.checkEach()
 	}
+	if err == nil && realGPU != "" { // a stand-in's launches never overlap
+		err = r.checkWhole(func(q *driver.Queue) { q.Launch(slices.Concat(r.launches...)...) })
+	}
 	if err != nil {
 		t.Fatalf("%+v: %v", ops, err)
+	}
+}
+
+func TestAReplayThatDoesNothingFailsItsCheck(t *testing.T) {
+	if !inStandIn(t, standin.Config{CUDA: 1}) {
+		return
+	}
+	r := open(t, "cuda:0").newRunner(t.Context())
+	defer r.Close()
+	if err := r.load(layer(1, 1)); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.checkWhole(func(*driver.Queue) {}); !errors.Is(err, kernels.ErrWrongResult) {
+		t.Error(err)
 	}
 }
 
@@ -90,6 +108,7 @@ func TestEverySplitOfAttentionMatchesTheReference(t *testing.T) {
 			{Tokens: 1, Sequences: 1, Rows: 700, Heads: 4, KVHeads: 1, KeyDim: 64, ValueDim: 32},
 			{Tokens: 2, Sequences: 2, Rows: 131, Heads: 7, KVHeads: 1, KeyDim: 128, ValueDim: 128, Quantised: true},
 			{Tokens: 1, Sequences: 1, Rows: 40, Heads: 6, KVHeads: 1, KeyDim: 576, ValueDim: 512, Latent: true},
+			{Tokens: 1, Sequences: 1, Rows: 35, Heads: 8, KVHeads: 1, KeyDim: 512, ValueDim: 512}, // in 64 KiB, only the smallest page
 			{Tokens: 23, Sequences: 1, Rows: 35, Heads: 3, KVHeads: 1, KeyDim: 32, ValueDim: 32, Quantised: true}, // a prompt
 		} {
 			op.Kind = chain.Attention

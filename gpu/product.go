@@ -3,6 +3,7 @@ package gpu
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -168,6 +169,9 @@ func (p product) grids() ([]kernel.Shape, error) {
 				grids, waits[s] = append(grids, s), p.waits(s, resident)
 			}
 		}
+	}
+	if len(grids) == 0 {
+		return nil, fmt.Errorf("no launch shape of %s fits in %d bytes of shared memory", p.layout.Kernel(base), p.gpu.SharedBytes)
 	}
 	slices.SortStableFunc(grids, func(a, b kernel.Shape) int { return cmp.Compare(waits[a], waits[b]) })
 	return grids, nil

@@ -88,6 +88,22 @@ func TestEveryKindOfShapeMatchesTheReference(t *testing.T) {
 	})
 }
 
+func TestEveryWidthAndBatchHasAShape(t *testing.T) {
+	eachVariant(t, func(t *testing.T, d *Device) {
+		for _, format := range []kernels.Format{kernels.F32, kernels.F16, kernels.Q4K} {
+			for _, cols := range []int{256, 8192, 16384, 53248} {
+				for _, batch := range []int{1, 2, 9, 17, 64, 512} {
+					layout := kernel.Layout{Target: d.gpu.Target, Format: format, Cols: cols}
+					grids, err := product{d, productKey{layout: layout, rows: 32, vectors: batch, groups: 1, largestGroup: batch}}.grids()
+					if err != nil || !slices.ContainsFunc(grids, func(s kernel.Shape) bool { return s.Parts == 1 }) {
+						t.Errorf("%s, %d columns, batch %d: %v, %v", format, cols, batch, grids, err)
+					}
+				}
+			}
+		}
+	})
+}
+
 func TestFastestKeepsTheBestWithinItsBudget(t *testing.T) {
 	var tried []int
 	times := []time.Duration{9, 4, 3, 5, 6, 1} // in milliseconds; the budget ends before the last

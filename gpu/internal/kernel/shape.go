@@ -36,9 +36,12 @@ func (l Layout) Pitch(s Shape) int {
 }
 
 // SharedBytes is what a block needs for so many vectors: one buffer for a single span, or
-// else two, with room for a tile of vectors to read past the last. The sums reuse it.
+// else two. The wide kernel reads past the last vector, to the end of its tile. The sums reuse the room.
 func (l Layout) SharedBytes(s Shape, vectors int) int {
-	held := (vectors + l.tileVectors() - 1) / l.tileVectors() * l.tileVectors()
+	held := vectors
+	if s.Wide {
+		held = (vectors + l.tileVectors() - 1) / l.tileVectors() * l.tileVectors()
+	}
 	if s.Span*s.Parts < l.Records() {
 		held += vectors
 	}

@@ -55,8 +55,10 @@ struct BytePiece {
 template <class Unit> struct Input {
   const u8* first;
   u32 pitch;  // from one vector to the next
+  u32 last;   // the vector that stands for those after it, whose sums are dropped
 
-  DEVICE const u8* own() const { return first + Unit::inputVector() * pitch; }
+  DEVICE const u8* piece(u32 vector) const { return first + lesser(vector, last) * pitch; }
+  DEVICE const u8* own() const { return piece(Unit::inputVector()); }
   DEVICE void read(Pair (&words)[steps]) const {
     UNROLL for (int step = 0; step < steps; step += 2) {
       const Chunk both = *(const Chunk*)(own() + step * 32 + quarterIndex() * 16);
@@ -64,7 +66,7 @@ template <class Unit> struct Input {
     }
   }
   DEVICE Chunk stepSums() const { return *(const Chunk*)(own() + BytePiece::sumsAt); }
-  DEVICE float scale(u32 nth) const { return ((const float*)(first + Unit::outputVector(nth) * pitch + BytePiece::scaleAt))[quarterIndex()]; }
+  DEVICE float scale(u32 nth) const { return ((const float*)(piece(Unit::outputVector(nth)) + BytePiece::scaleAt))[quarterIndex()]; }
 };
 
 }  // namespace tokenroof

@@ -73,7 +73,7 @@ DEVICE Chunk widen(u32 first, u32 second, float scale) {
   return halves;
 }
 
-// loadPage fills whole tiles. Past the valid entries it repeats the last, which then gets no weight.
+// loadPage fills whole runs of 16. Past the valid entries it repeats the last, which then gets no weight.
 DEVICE void loadPage(const Attention& p, const Workspace& w, u64 first, u32 valid, u32 padded, Divisor bySixteens) {
   const u32 sixteens = p.entryDim / 16;
   if (!p.scales) {
@@ -102,14 +102,15 @@ DEVICE void loadPage(const Attention& p, const Workspace& w, u64 first, u32 vali
 
 #define EACH_QUERY_TILE(t) UNROLL for (u32 t = 0; t < queryTiles; t++) if (t == 0 || t * Cores::tileVectors < queries)
 
-// A warp takes a tile of entries as rows.
+// A warp takes a tile of entries as rows. A tile of 32 may have only its first strip.
 DEVICE void scorePage(const Attention& p, const Workspace& w, u32 queries, u32 padded) {
   ROLLED for (u32 first = warpIndex() * tileRows; first < padded; first += attentionThreads / WARP * tileRows) {
     float sums[queryTiles][2][Cores::held] = {};
     const u8* key = w.page + (first + slotIndex()) * w.entryPitch;
+    const u32 strips = tileRows > 16 && first + stripRows == padded ? 1 : 2;
     ROLLED for (u32 dim = 0; dim < p.keyDim; dim += 32) UNROLL for (u32 half = 0; half < 2; half++) {
       const u32 at = 2 * dim + 32 * half + 8 * quarterIndex();
-      const Pair upper = *(const Pair*)(key + at), lower = *(const Pair*)(key + stripRows * w.entryPitch + at);
+      const Pair upper = *(const Pair*)(key + at), lower = *(const Pair*)(key + (strips - 1) * stripRows * w.entryPitch + at);
       EACH_QUERY_TILE(t) {
         const Pair query = *(const Pair*)(w.queries + (t * Cores::tileVectors + Cores::inputVector()) * w.queryPitch + at);
         Cores::halves(sums[t], Chunk{upper[0], lower[0], upper[1], lower[1]}, query);
@@ -118,7 +119,7 @@ DEVICE void scorePage(const Attention& p, const Workspace& w, u32 queries, u32 p
     EACH_QUERY_TILE(t) EACH_SUM(Cores) {
       const u32 query = t * Cores::tileVectors + Cores::outputVector(nth);
       const float score = Cores::total(sums[t][strip][nth]) * p.scoreScale;
-      if (Cores::holdsTotal() && query < queries) w.scores[query * w.scorePitch + first + strip * stripRows + slotIndex()] = score;
+      if (Cores::holdsTotal() && query < queries && strip < strips) w.scores[query * w.scorePitch + first + strip * stripRows + slotIndex()] = score;
     }
   }
 }
@@ -239,7 +240,7 @@ KERNEL(3 * attentionThreads) attention(Attention p) {
     *(Pair*)(w.queries + nth * w.queryPitch + 2 * dim) = Pair{packHalves(x[0], x[1]), packHalves(x[2], x[3])};
   }
   ROLLED for (u32 first = from; first < to; first += p.pageEntries) {
-    const u32 valid = lesser(p.pageEntries, to - first), padded = (valid + tileRows - 1) / tileRows * tileRows;
+    const u32 valid = lesser(p.pageEntries, to - first), padded = (valid + 15) / 16 * 16;
     barrier();
     loadPage(p, w, u64(unit) * p.entries + first, valid, padded, bySixteens);
     prefetchPage(first + p.pageEntries);

@@ -129,7 +129,7 @@ template <class Format, bool Wide> DEVICE void product(const Product p) {
       const u8* pieces = sharedAt<u8>(filled + (record + p.span - start) * Piece::bytes);
       UNROLL for (u32 t = 0; t < tilesOfVectors; t++) {
         if (t > 0 && t * Unit::tileVectors >= s.count) break;
-        weights.multiply(sums[t], {pieces + t * Unit::tileVectors * p.pitch, p.pitch});
+        weights.multiply(sums[t], {pieces + t * Unit::tileVectors * p.pitch, p.pitch, Wide ? ~0u : s.count - 1});
         EACH_SUM(Unit) settle(sums[t][strip][nth]);
       }
     }
