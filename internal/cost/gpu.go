@@ -167,7 +167,8 @@ func (g *GPU) Time(k *c.Set, list []ops.Op) (t Time) {
 				streaming = max(streaming.Times(g.ratios[ratioBus]), Bytes(o.Bytes*l.matrices).Over(g.limit))
 				arithmetic = arithmetic.Times(g.ratios.ofProduct(o, l.tokens))
 			}
-			t.addProduct(streaming, overlap(streaming, arithmetic), o.Repeats*g.condition.ofProduct(o, l.tokens))
+			whole := overlap(streaming, arithmetic)
+			t.addProduct(streaming, whole, o.Repeats*g.condition.ofProduct(o, l.tokens, streaming, whole))
 		case ops.Attention:
 			t.Attention += r.attention(o).Times(o.Repeats * g.ratios.ofAttention(o) * g.condition.ofAttention(o))
 		case ops.Scan:

@@ -38,6 +38,7 @@ type condition struct {
 	activations float64
 	products    [numFormats]slowdowns      // by batch
 	attention   [len(entryBytes)]slowdowns // by depth
+	unbatched   bool                       // only products of one token were timed
 }
 
 var healthy = condition{Condition: Condition{1, 1, 1}, activations: 1}
@@ -84,6 +85,7 @@ func conditionOf(gpu *hardware.GPU) *condition {
 	found := y.condition
 	found.Arithmetic *= y.arithmetic()
 	found.activations, found.products, found.attention = y.activations(), y.products(), y.attention()
+	found.unbatched = y.widestBatch() == 0
 	return found
 }
 
@@ -266,11 +268,15 @@ func (y *yardstick) attention() (attention [len(entryBytes)]slowdowns) {
 	return attention
 }
 
-func (s *condition) ofProduct(o *ops.Op, tokens float64) float64 {
+func (s *condition) ofProduct(o *ops.Op, tokens float64, streaming, whole Seconds) float64 {
 	if s == &healthy {
 		return 1
 	}
-	return s.products[timedFormat(o.Format)].of(tokens)
+	slowdown := s.products[timedFormat(o.Format)].of(tokens)
+	if s.unbatched && whole > 0 {
+		return 1 + (slowdown-1)*float64(streaming/whole) // a GEMV says nothing of a batch's arithmetic
+	}
+	return slowdown
 }
 
 func (s *condition) ofAttention(o *ops.Op) float64 {

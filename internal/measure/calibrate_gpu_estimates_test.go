@@ -176,6 +176,24 @@ func TestAGPUOfTheFirstReleaseMovesAnEstimate(t *testing.T) {
 	}
 }
 
+func TestASlowGEMVWithoutATableSparesPrompts(t *testing.T) {
+	p := must(hardware.ReadProfile(must(os.ReadFile("../hardware/testdata/profile-v1.json"))))
+	const query = "quant=Q4_0&placement=gpu&devices=0&context=512"
+	before := *estimate8B(p, query).PrefillTPS
+	p.GPUs[0].GEMV[0].GBps = 85
+	if after := *estimate8B(p, query).PrefillTPS; after < 0.8*before {
+		t.Errorf("prompts fall from %.0f to %.0f tokens/s", before, after)
+	}
+	fastest := math.Inf(1)
+	for _, batch := range []int{1, 2, 4, 8, 16, 64} {
+		steps := *estimate8B(p, fmt.Sprint(query, "&batch=", batch)).DecodeTPS / float64(batch)
+		if steps > fastest {
+			t.Errorf("a batch of %d takes %.4g steps a second, and a smaller one %.4g", batch, steps, fastest)
+		}
+		fastest = steps
+	}
+}
+
 func slowRows(g *hardware.GPUMeasurement, by float64, which func(hardware.OperationTime) bool) {
 	for i, row := range g.Operations {
 		if which(row) {
