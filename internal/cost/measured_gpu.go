@@ -46,6 +46,13 @@ var healthy = condition{Condition: Condition{1, 1, 1}, activations: 1}
 // ConditionOf is all 1 for a card that was not measured.
 func ConditionOf(gpu *hardware.GPU) Condition { return conditionOf(gpu).Condition }
 
+// KernelSlowdown is how many times longer some operations take for the card's slow kernels, beyond its Condition.
+func (g *GPU) KernelSlowdown(k *c.Set, list []ops.Op) float64 {
+	sound := *g
+	sound.condition = &condition{Condition: g.condition.Condition, activations: 1}
+	return float64(g.Time(k, list).Total() / sound.Time(k, list).Total())
+}
+
 // slowdowns is a curve of factors, which is 1 where it has no points.
 type slowdowns struct{ curve }
 

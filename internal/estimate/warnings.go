@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tokenroof/tokenroof/internal/cost"
+	"github.com/tokenroof/tokenroof/internal/cost/constants"
 	"github.com/tokenroof/tokenroof/internal/evidence"
 	"github.com/tokenroof/tokenroof/internal/finding"
 	"github.com/tokenroof/tokenroof/internal/hardware"
@@ -161,7 +162,10 @@ func (a *answer) warnOfCondition(card *hardware.GPU) {
 	for _, part := range []struct {
 		name     string
 		slowdown float64
-	}{{"read memory", found.Memory}, {"do arithmetic", found.Arithmetic}, {"start a kernel", found.Launches}} {
+	}{
+		{"read memory", found.Memory}, {"do arithmetic", found.Arithmetic}, {"start a kernel", found.Launches},
+		{"run this model's kernels", a.KernelSlowdown(constants.Fitted(), card)},
+	} {
 		if part.slowdown > noticeable {
 			slow = append(slow, fmt.Sprintf("%.1f times as long to %s", part.slowdown, part.name))
 		}
@@ -171,7 +175,7 @@ func (a *answer) warnOfCondition(card *hardware.GPU) {
 		a.warn("gpu_slice", "GPU %d was calibrated as a slice with %d of the card's %d compute units, and the estimate is for that slice.",
 			card.Measured.Index, card.Measured.SliceUnits, card.ComputeUnits)
 	case slow != nil:
-		a.warn("slow_gpu", "In its calibration GPU %d took %s as a healthy %s, and the estimate follows that. Check its clocks, its cooling and other work on it.",
+		a.warn("slow_gpu", "From its calibration, GPU %d is judged to take %s as a healthy %s. Check its clocks, its cooling and other work on it.",
 			card.Measured.Index, strings.Join(slow, " and "), card.Name)
 	}
 }

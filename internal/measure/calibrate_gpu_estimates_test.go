@@ -202,6 +202,17 @@ func slowRows(g *hardware.GPUMeasurement, by float64, which func(hardware.Operat
 	}
 }
 
+// slowGEMV cuts the rate of one format, or of all, to a tenth.
+func slowGEMV(format string) func(*hardware.GPUMeasurement) {
+	return func(g *hardware.GPUMeasurement) {
+		for i := range g.GEMV {
+			if format == "" || g.GEMV[i].Format == format {
+				g.GEMV[i].GBps /= 10
+			}
+		}
+	}
+}
+
 func TestACardMovesFromItsDatasheetByWhatItLacks(t *testing.T) {
 	const (
 		llama = "placement=gpu&quant=Q4_K_M&depth=2048"
@@ -229,6 +240,12 @@ func TestACardMovesFromItsDatasheetByWhatItLacks(t *testing.T) {
 		{"one format at half speed", rtx, func(g *hardware.GPUMeasurement) {
 			slowRows(g, 2, func(row hardware.OperationTime) bool { return row.Format == "Q4_K" })
 		}, llama, span{0.9, 1}, span{0.85, 1}, ""},
+		{"every GEMV at a tenth", rtx, slowGEMV(""), llama, span{0.35, 0.5}, span{0.95, 1}, "slow_gpu"},
+		{"every GEMV at a tenth", rtx, slowGEMV(""), vllm, span{0.3, 0.45}, same, "slow_gpu"},
+		{"the model's GEMV at a tenth", rtx, slowGEMV("Q4_K"), llama, span{0.65, 0.8}, same, "slow_gpu"},
+		{"another format's GEMV at a tenth", rtx, slowGEMV("MXFP4"), llama, same, same, ""},
+		{"launches of 400 µs", rtx, func(g *hardware.GPUMeasurement) { g.LaunchUS = 400 }, llama, span{0.65, 0.8}, span{0.9, 1}, "slow_gpu"},
+		{"launches of 400 µs", rtx, func(g *hardware.GPUMeasurement) { g.LaunchUS = 400 }, vllm, span{0.8, 0.95}, same, "slow_gpu"},
 		{"half the bandwidth", h100, like(h100, 0.5, 1), vllm, span{0.5, 0.65}, span{0.75, 1}, "slow_gpu"},
 		{"a third of the arithmetic", rtx, like(rtx, 1, 1./3), vllm, span{0.5, 1}, span{0.33, 0.5}, "slow_gpu"},
 		{"two thirds of its twin's arithmetic", h100, like(h100, 1, 2./3), vllm, span{0.9, 1}, span{0.66, 0.85}, "slow_gpu"},

@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"slices"
+
 	"github.com/tokenroof/tokenroof/internal/cost"
 	"github.com/tokenroof/tokenroof/internal/cost/constants"
 	"github.com/tokenroof/tokenroof/internal/engine"
@@ -122,6 +124,18 @@ func (t *Timer) run(k *constants.Set, p *pass, into *Timing) {
 		into.Link += t.links.Time(k, []ops.Collective{hop}, 0)
 	}
 	t.share(into)
+}
+
+// KernelSlowdown is what a card's slow kernels cost the model's layers, in a step or in a prompt, whichever is more.
+func (t *Timer) KernelSlowdown(k *constants.Set, card *hardware.GPU) (most float64) {
+	priced := &t.cards[slices.IndexFunc(t.cards, func(g cost.GPU) bool { return g.GPU == card })]
+	for _, step := range []ops.Step{
+		{Sequences: float64(t.Batch), TokensEach: 1, Depth: float64(t.Depth), Cache: t.Plan.Cache},
+		{Chunk: float64(max(1, min(t.Prompt, t.passCapacity()))), Cache: t.Plan.Cache},
+	} {
+		most = max(most, priced.KernelSlowdown(k, ops.Layers(nil, t.Model, ops.Span{To: len(t.Model.Layers)}, &step)))
+	}
+	return most
 }
 
 // leastUploadTokens is the smallest pass for which ggml lends host weights to the GPU.
