@@ -97,10 +97,16 @@ func (r *resolver) identify(card topology.GPU) (gpu GPU, known bool) {
 	if m != nil {
 		card.Name, card.MemoryBytes = cmp.Or(m.Name, card.Name), cmp.Or(m.MemoryBytes, card.MemoryBytes)
 	}
+	whole := card
+	if m != nil && m.SliceUnits > 0 {
+		// The driver describes the slice, whose size says nothing of the model.
+		whole.Name, _, _ = strings.Cut(card.Name, " MIG ")
+		whole.MemoryBytes, whole.ComputeUnits = 0, 0
+	}
 	nearest := math.Inf(1)
-	for _, row := range r.modelsOf(card) {
+	for _, row := range r.modelsOf(whole) {
 		candidate := &r.catalog.gpus[row].gpu
-		distance := logDistance(card.MemoryBytes, candidate.labelBytes()) + logDistance(card.ComputeUnits, candidate.ComputeUnits)
+		distance := logDistance(whole.MemoryBytes, candidate.labelBytes()) + logDistance(whole.ComputeUnits, candidate.ComputeUnits)
 		if distance < nearest {
 			gpu, nearest, known = *candidate, distance, true
 		}
