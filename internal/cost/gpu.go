@@ -68,7 +68,7 @@ func NewGPU(gpu *hardware.GPU, slice float64, e Kernels) GPU {
 	if fit != nil {
 		// The engine's own build ran on this card, which tells more than other kernels can.
 		known = new(healthy)
-		known.Memory = readShareOfPeak * gpu.BandwidthGBps / gpu.Measured.StreamGBps()
+		known.Memory = hardware.ReadShareOfPeak * gpu.BandwidthGBps / gpu.Measured.StreamGBps()
 	} else {
 		known = conditionOf(gpu)
 	}

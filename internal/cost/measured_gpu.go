@@ -16,9 +16,7 @@ import (
 // healthy card of the kind, and estimates move by what it falls short.
 
 const (
-	// readShareOfPeak is what a read kernel typically reaches of a GPU's peak.
-	// None reaches more than mostShareOfPeak, since memory stops to refresh.
-	readShareOfPeak = 0.9
+	// No kernel reads more of a GPU's peak than this, since memory stops to refresh.
 	mostShareOfPeak = 0.96
 	// tolerance is how many times the yardstick's time a kernel may take on a healthy card.
 	// It is judged, not fitted: the yardstick has errors, and most cards never ran these kernels.
@@ -92,7 +90,7 @@ func conditionOf(gpu *hardware.GPU) *condition {
 	found := y.condition
 	found.Arithmetic *= y.arithmetic()
 	found.activations, found.products, found.attention = y.activations(), y.products(), y.attention()
-	found.unbatched = y.widestBatch() == 0
+	found.unbatched = y.m.WidestBatch() == 0
 	return found
 }
 
@@ -104,7 +102,7 @@ func newYardstick(gpu *hardware.GPU) *yardstick {
 		kernels.Backend = "rocm"
 	}
 	y := &yardstick{newGPU(gpu, 1, kernels, known), c.Fitted(), gpu.Measured}
-	y.vectorOnly = y.widestBatch() <= mostVectorTokens
+	y.vectorOnly = y.m.WidestBatch() <= mostVectorTokens
 	known.Memory = y.memory()
 	if gpu.IsMeasuredSlice() {
 		known.Arithmetic = max(1, float64(gpu.ComputeUnits)/float64(y.m.SliceUnits))
@@ -113,21 +111,12 @@ func newYardstick(gpu *hardware.GPU) *yardstick {
 	return y
 }
 
-func (y *yardstick) widestBatch() (widest int) {
-	for i := range y.m.Operations {
-		if row := &y.m.Operations[i]; row.Kind == hardware.TimedProduct {
-			widest = max(widest, row.Batch)
-		}
-	}
-	return widest
-}
-
 // memory counts a card as healthy while it reads as fast as llama.cpp does on its kind.
 // The fitted losses already hold what error correction or a vendor's controller costs.
 func (y *yardstick) memory() float64 {
 	r, peak, read := y.run(y.k), y.BandwidthGBps, y.m.StreamGBps()
-	allowed := max(1, readShareOfPeak*(1+r.streamLoss()))
-	slowdown := min(beyond(readShareOfPeak*peak/read, allowed), mostShareOfPeak*peak/read)
+	allowed := max(1, hardware.ReadShareOfPeak*(1+r.streamLoss()))
+	slowdown := min(beyond(hardware.ReadShareOfPeak*peak/read, allowed), mostShareOfPeak*peak/read)
 	if y.m.ReadGBps > 0 {
 		slowdown *= doubted(read / y.m.ReadGBps)
 	}
@@ -144,7 +133,7 @@ func (y *yardstick) launches() float64 {
 }
 
 // widestRatio goes by the median format at the widest batch, which no one weak kernel moves.
-func (y *yardstick) widestRatio() float64 { return y.productRatios(y.widestBatch()).median() }
+func (y *yardstick) widestRatio() float64 { return y.productRatios(y.m.WidestBatch()).median() }
 
 func (y *yardstick) arithmetic() float64 {
 	ratio := y.widestRatio()

@@ -84,7 +84,7 @@ func (r *resolver) slice(device int, p migProfile) {
 	gpu.BandwidthGBps *= share.Bandwidth
 	gpu.ComputeUnits = int(math.Round(float64(gpu.ComputeUnits) * share.Compute))
 	gpu.Rates = gpu.scaled(share.Compute)
-	gpu.Measured = nil // a rate of the whole card, or of some other slice
+	gpu.Measured, gpu.FasterTwin = nil, nil // rates of the whole card, or of some other slice
 	r.MIG, r.Altered = share, r.Altered || share.Bandwidth < 1
 }
 

@@ -1,6 +1,10 @@
 package hardware
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tokenroof/tokenroof/internal/stats"
+)
 
 // The shapes that a GPU is timed with. The matrix is the feed-forward one of a
 // 70B model: with a small one a fast card would measure its launches.
@@ -10,6 +14,9 @@ const (
 	TimedGPUSequences = 8    // of attention, each with a cache of its own
 	TimedGPUKVHeads   = 8
 )
+
+// ReadShareOfPeak is what a read kernel typically reaches of a GPU's peak.
+const ReadShareOfPeak = 0.9
 
 // StreamGBps is the fastest that the GPU was seen to read, or 0 if it was not measured.
 func (m *GPUMeasurement) StreamGBps() float64 {
@@ -26,21 +33,40 @@ func (m *GPUMeasurement) StreamGBps() float64 {
 // IsMeasuredSlice reports whether what was calibrated is a part of the card.
 func (g *GPU) IsMeasuredSlice() bool { return g.Measured != nil && g.Measured.SliceUnits > 0 }
 
-// fasterTwin goes by the products, and so passes over a card that lost some of its rows.
+// WidestBatch is the largest at which a product was timed, or 0.
+func (m *GPUMeasurement) WidestBatch() (widest int) {
+	for i := range m.Operations {
+		if row := &m.Operations[i]; row.Kind == TimedProduct {
+			widest = max(widest, row.Batch)
+		}
+	}
+	return widest
+}
+
+// fasterTwin goes by the median format at the widest batch, so that a lost row is not taken for speed.
 func (p *Profile) fasterTwin(m *GPUMeasurement) (twin *GPUMeasurement) {
-	products := func(g *GPUMeasurement) (ns float64) {
+	batch := m.WidestBatch()
+	if batch == 0 {
+		return nil
+	}
+	products := func(g *GPUMeasurement) float64 {
+		var ns []float64
 		for i := range g.Operations {
-			if row := &g.Operations[i]; row.Kind == TimedProduct {
-				ns += row.NS
+			if row := &g.Operations[i]; row.Kind == TimedProduct && row.Batch == batch {
+				ns = append(ns, row.NS)
 			}
 		}
-		return ns
+		return stats.Median(ns)
 	}
 	least := products(m)
 	for i := range p.GPUs {
+		// Some names stand for several models, which differ in memory.
 		g := &p.GPUs[i]
-		if g.Name == m.Name && g.SliceUnits == m.SliceUnits && len(g.Operations) >= len(m.Operations) && g.StreamGBps() > 0 && products(g) < least {
-			twin, least = g, products(g)
+		if g.Name != m.Name || g.MemoryBytes != m.MemoryBytes || g.SliceUnits != m.SliceUnits || g.WidestBatch() != batch || g.StreamGBps() == 0 {
+			continue
+		}
+		if ns := products(g); ns < least {
+			twin, least = g, ns
 		}
 	}
 	return twin

@@ -28,3 +28,29 @@ func TestACalibratedSliceIsOfTheModelThatItWasCutFrom(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFasterTwinIsALikeCardWhateverRowsWereLost(t *testing.T) {
+	card := func(gib int64, ns float64, formats ...string) GPUMeasurement {
+		m := GPUMeasurement{Name: "NVIDIA GeForce RTX 3080", MemoryBytes: gib * GiB, ReadGBps: 700}
+		for _, format := range formats {
+			m.Operations = append(m.Operations, OperationTime{Kind: TimedProduct, Format: format, Batch: 64, NS: ns})
+		}
+		return m
+	}
+	for name, c := range map[string]struct {
+		own, other GPUMeasurement
+		want       bool
+	}{
+		"it lost rows":            {card(10, 3, "F16"), card(10, 2, "F16", "Q4_0"), true},
+		"the other lost rows":     {card(10, 3, "F16", "Q4_0"), card(10, 2, "F16"), true},
+		"the other is slower":     {card(10, 2, "F16", "Q4_0"), card(10, 3, "F16"), false},
+		"the other has no table":  {card(10, 3, "F16"), card(10, 2), false},
+		"it has no table":         {card(10, 3), card(10, 2), false},
+		"the other is a 12GB one": {card(10, 3, "F16"), card(12, 2, "F16"), false},
+	} {
+		p := Profile{GPUs: []GPUMeasurement{c.own, c.other}}
+		if got := p.fasterTwin(&p.GPUs[0]); (got == &p.GPUs[1]) != c.want {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}

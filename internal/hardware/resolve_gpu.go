@@ -118,7 +118,7 @@ func (r *resolver) takeAskedCount(named int) error {
 
 func (r *resolver) takeAskedFigures(gpu *GPU) {
 	if gbps := r.asked.GPUBandwidthGBps; gbps > 0 && gbps != gpu.BandwidthGBps {
-		gpu.BandwidthGBps, gpu.Measured, r.Altered = gbps, nil, true
+		gpu.BandwidthGBps, gpu.Measured, gpu.FasterTwin, r.Altered = gbps, nil, nil, true
 	}
 	gpu.MemoryBytes = cmp.Or(int64(r.asked.GPUMemoryGiB*GiB), gpu.MemoryBytes)
 	if gpu.note != "" {

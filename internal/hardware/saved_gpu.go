@@ -13,9 +13,6 @@ import (
 // eccShare is how much less than its datasheet a card may report as its memory.
 const eccShare = 0.13
 
-// readShareOfPeak turns the measured read rate of an unknown card into a peak.
-const readShareOfPeak = 0.9
-
 // takeSavedGPUs lists the saved machine's GPUs. Named ones fill its gaps: one
 // name stands for every card, and a list of the same length for one each.
 func (r *resolver) takeSavedGPUs(named []GPU) error {
@@ -113,7 +110,7 @@ func (r *resolver) identify(card topology.GPU) (gpu GPU, known bool) {
 	}
 	gbps := r.asked.GPUBandwidthGBps
 	if m != nil {
-		gbps = m.StreamGBps() / readShareOfPeak
+		gbps = m.StreamGBps() / ReadShareOfPeak
 	}
 	if known || gbps == 0 {
 		return gpu, known
