@@ -46,6 +46,29 @@ func TestACubeMeshIsPricedOverNVLink(t *testing.T) {
 	contains(t, warning(t, askOn(t, mesh, v100+"&devices=0,5"), "partial_mesh"), "through the host")
 }
 
+func TestCalibratedCopiesMoveTheEstimateOfACubeMesh(t *testing.T) {
+	// The rates are of one NVLink, and the copies' times those of its pair.
+	with := func(gbps, us float64) Result {
+		mesh := pastedProfile(t, cubeMesh())
+		for _, wired := range mesh.Topology.GPUPairs {
+			if gbps == 0 || wired.Links == 0 {
+				continue
+			}
+			pair := hardware.GPUPair{From: wired.A, To: wired.B, PeerAccess: true, GBps: gbps * float64(wired.Links), LatencyUS: us}
+			for _, bytes := range hardware.TimedCopyBytes {
+				pair.Copies = append(pair.Copies, hardware.CopyTime{Bytes: bytes, US: us + float64(bytes)/pair.GBps/1e3})
+			}
+			mesh.GPUPairs = append(mesh.GPUPairs, pair)
+		}
+		return askOn(t, mesh, "model=llama-3.1-8b&quant=F16&placement=tensor_parallel&prompt_tokens=4096&gpu=V100 32GB")
+	}
+	usual, healthy := with(0, 0), with(24, 2)
+	near(t, "decode", *healthy.DecodeTPS, *usual.DecodeTPS, 0.001)
+	near(t, "prefill", *healthy.PrefillTPS, *usual.PrefillTPS, 0.001)
+	contains(t, warning(t, with(2, 2), "partial_mesh"), "at 12 GB/s")
+	between(t, "decode with slow copies", *with(24, 400).DecodeTPS / *usual.DecodeTPS, 0.1, 0.6)
+}
+
 func TestPastedCopiesMoveTheEstimate(t *testing.T) {
 	copies := func(access int, gbps, us float64) Result {
 		table := func(title string, cell any) string {

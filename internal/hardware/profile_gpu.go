@@ -102,6 +102,14 @@ func (t CopyTimes) slower(other CopyTimes) CopyTimes {
 	return t
 }
 
+// ofShare gives the times where a link carries only a share of each copy's bytes.
+func (t CopyTimes) ofShare(share float64) CopyTimes {
+	for i, us := range t {
+		t[i] = min(us, t[0]+(us-t[0])*share)
+	}
+	return t
+}
+
 // CopyUS interpolates among the measured copies. Beyond the largest, the link's rate holds.
 func (l *Link) CopyUS(bytes float64) float64 {
 	from, us := 0.0, l.Copies[0]

@@ -139,8 +139,14 @@ func (m *Machine) ringAmong(devices []int) (ring Link, ok bool) {
 			links += m.pairLinks[a][b].nvlinks
 			ring.Indirect = ring.Indirect || a != b && m.pairLinks[a][b].nvlinks == 0
 		}
-		all := gpuLink(LinkNVLink, &m.GPUs[a], &m.GPUs[a]).GBps
-		ring.GBps = min(ring.GBps, all*float64(links)/float64(max(1, m.nvlinks[a])))
+		each, gbps := gpuLink(LinkNVLink, &m.GPUs[a], &m.GPUs[a]).GBps/float64(max(1, m.nvlinks[a])), 0.0
+		for _, b := range devices {
+			if pair := &m.pairLinks[a][b]; pair.nvlinks > 0 {
+				gbps += min(each*float64(pair.nvlinks), pair.GBps) // which is less only where it was measured
+				ring.Copies = ring.Copies.slower(pair.Copies.ofShare(float64(pair.nvlinks) / float64(links)))
+			}
+		}
+		ring.GBps = min(ring.GBps, gbps)
 	}
 	// Where every pair has links of its own, only a mesh that is partial elsewhere shows that there is no switch.
 	return ring, ring.Indirect || m.Link.Indirect && len(devices) > 1
