@@ -14,12 +14,14 @@ import (
 // A GPU's grid.
 var (
 	tiledBatches        = []int{4, 16, 64}
-	vectorBatches       = []int{4, 8}
+	vectorBatches       = []int{4, vectorTokens}
 	gpuDepths           = []int{1024, 8192}
 	gpuPointwiseBatches = []int{1, 512}
 )
 
 const (
+	// vectorTokens is the most that a product takes in one pass without matrix units.
+	vectorTokens = 8
 	// A row's samples take a part of the budget of a rate.
 	gpuRowDivisor = 4
 	// mostGPURepeats bounds the operations of a row, whatever the working set.
@@ -28,14 +30,14 @@ const (
 	pointwiseRepeats = 16
 )
 
-// runsInTiles reports whether this project's products use a target's matrix
-// units. Elsewhere they take at most eight tokens at a time, on the vector units.
+// runsInTiles reports whether this project's products use a target's matrix units.
+// Twin: the Cores of a Target in gpu/internal/kernel.
 func runsInTiles(target string) bool {
 	if number, ok := strings.CutPrefix(target, "sm_"); ok {
 		sm, _ := strconv.Atoi(number)
 		return sm >= 80
 	}
-	return slices.Contains([]string{"gfx908", "gfx90a", "gfx942", "gfx950"}, target)
+	return slices.Contains([]string{"gfx908", "gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"}, target)
 }
 
 // gpuChains has a chain for each row, so that one that fails takes no other with it.
@@ -54,6 +56,9 @@ func gpuChains(t *target) (chains []timedChain) {
 	for _, format := range kernels.Formats() {
 		shape := t.calibrationShape(format)
 		for _, batch := range append([]int{1}, batches...) {
+			if format == kernels.F32 && batch > vectorTokens {
+				continue // it has no tiles on any card, so its further passes would count against a healthy one
+			}
 			row := hardware.OperationTime{Kind: hardware.TimedProduct, Format: format.String(), Batch: batch}
 			if batch == 1 {
 				row.Kind = hardware.TimedStream

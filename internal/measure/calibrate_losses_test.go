@@ -88,12 +88,13 @@ func TestAGPUThatHangsKeepsWhatWasMeasuredAndIsTriedNoFurther(t *testing.T) {
 func TestAGPUsTableSuitsItsUnits(t *testing.T) {
 	simulate(t, func(t *testing.T, m *Measurer, s *simulation) {
 		s.set(func(c *conditions) {
-			c.gpus = cards(2)
+			c.gpus = cards(3)
+			c.gpus[2].Architecture = "gfx940"
 			c.gpus[0].Architecture, c.gpus[0].Multiprocessors, c.gpus[0].MIGProfile = "sm_100", 60, "3g.90gb"
 			c.gpus[1].Architecture, c.gpus[1].Multiprocessors, c.gpus[1].PowerLimitW = "sm_75", 40, new(60.0)
 		})
 		gpus := run(m.Calibrate(t.Context(), CalibrationRequest{})).GPUs
-		for i, want := range [][]int{{1, 4, 16, 64}, {1, 4, 8}} {
+		for i, want := range [][]int{{1, 4, 16, 64}, {1, 4, 8}, {1, 4, 16, 64}} {
 			var batches []int
 			for _, row := range gpus[i].Operations {
 				if row.Format != "Q4_K" {
@@ -108,6 +109,9 @@ func TestAGPUsTableSuitsItsUnits(t *testing.T) {
 			if !slices.Equal(batches, want) {
 				t.Errorf("GPU %d has batches %v, want %v", i, batches, want)
 			}
+		}
+		if slices.ContainsFunc(gpus[0].Operations, func(row hardware.OperationTime) bool { return row.Format == "F32" && row.Batch > 8 }) {
+			t.Error("F32 was timed at a batch that takes it several passes")
 		}
 		if gpus[0].SliceUnits != 60 || gpus[1].SliceUnits != 0 || gpus[1].PowerLimitW != 60 {
 			t.Errorf("slices of %d and %d units, and a limit of %g W", gpus[0].SliceUnits, gpus[1].SliceUnits, gpus[1].PowerLimitW)

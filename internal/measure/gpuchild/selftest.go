@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tokenroof/tokenroof/internal/finding"
+	"github.com/tokenroof/tokenroof/internal/hardware"
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
@@ -127,7 +128,7 @@ func (s SelftestSpec) cases(d kernels.Device) ([]selftestCase, error) {
 	for _, format := range kernels.Formats() {
 		for _, batch := range s.Batches {
 			spec, err := kernels.GEMVSpec{
-				Format: format, Rows: cmp.Or(s.Rows, 28672), Cols: cmp.Or(s.Cols, 8192), Batch: batch,
+				Format: format, Rows: cmp.Or(s.Rows, hardware.TimedGPURows), Cols: cmp.Or(s.Cols, hardware.TimedGPUCols), Batch: batch,
 				WorkingSetBytes: s.WorkingSetBytes, Timing: timing,
 			}.Resolve()
 			if err != nil {
