@@ -13,14 +13,16 @@ import (
 	"github.com/tokenroof/tokenroof/kernels"
 )
 
-// mostGPULosses bounds the time that a broken GPU takes, since its driver starts anew after each.
-const mostGPULosses = 20
+// mostGPUFaults bounds the crashes and driver errors that a broken GPU is put through.
+// Wrong outputs do not count: one mistake in shared code spoils dozens of rows, and no others.
+const mostGPUFaults = 20
 
 // losses are the rows of one device's calibration whose kernels failed.
 type losses struct {
 	device  string
 	rows    []string
 	causes  []error
+	faults  int
 	untried int
 }
 
@@ -32,8 +34,14 @@ func (l *losses) try(ctx context.Context, row string, measure func() error) erro
 		return ctx.Err()
 	}
 	err := measure()
-	if err == nil || ctx.Err() != nil || l.device == deviceCPU && !errors.Is(err, kernels.ErrWrongResult) {
+	if err == nil || ctx.Err() != nil {
 		return err
+	}
+	if !errors.Is(err, kernels.ErrWrongResult) {
+		if l.device == deviceCPU {
+			return err
+		}
+		l.faults++
 	}
 	if !slices.Contains(l.rows, row) {
 		l.rows, l.causes = append(l.rows, row), append(l.causes, err)
@@ -44,7 +52,7 @@ func (l *losses) try(ctx context.Context, row string, measure func() error) erro
 // givenUp holds after a hang too, as every further one would take minutes.
 func (l *losses) givenUp() bool {
 	n := len(l.causes)
-	return l.device != deviceCPU && n > 0 && (n >= mostGPULosses || errors.Is(l.causes[n-1], gpuchild.ErrHung))
+	return l.faults >= mostGPUFaults || n > 0 && errors.Is(l.causes[n-1], gpuchild.ErrHung)
 }
 
 // findings has one for each cause.

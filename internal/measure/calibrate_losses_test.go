@@ -85,6 +85,21 @@ func TestAGPUThatHangsKeepsWhatWasMeasuredAndIsTriedNoFurther(t *testing.T) {
 	})
 }
 
+func TestManyWrongOutputsSpareTheOtherRowsButManyFaultsDoNot(t *testing.T) {
+	for cause, wantRows := range map[error]bool{kernels.ErrWrongResult: true, errors.New("error 700"): false} {
+		simulate(t, func(t *testing.T, m *Measurer, s *simulation) {
+			broken := map[string]error{}
+			for _, format := range kernels.Formats()[1:9] {
+				broken["cuda:0 step "+format.String()] = cause
+			}
+			table, last := calibrateWith(t, m, s, broken).GPUs[0].Operations, kernels.Formats()[9].String()
+			if slices.ContainsFunc(table, func(row hardware.OperationTime) bool { return row.Format == last }) != wantRows {
+				t.Errorf("after %v, the table is %v", cause, table)
+			}
+		})
+	}
+}
+
 func TestAGPUsTableSuitsItsUnits(t *testing.T) {
 	simulate(t, func(t *testing.T, m *Measurer, s *simulation) {
 		s.set(func(c *conditions) {
