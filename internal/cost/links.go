@@ -55,7 +55,7 @@ func (l *Links) collective(k *c.Set, x *ops.Collective, local, islands float64) 
 	case ops.Gather:
 		return (rowSplitGather + bytes.Over(l.localRate(k, 2))).Times(local - 1)
 	case ops.HostTrip:
-		return Microsecond.Times(k.Of(c.HostTrip)) + l.toHostAndBack(bytes)
+		return Microsecond.Times(k.Of(c.HostTrip)) + RoundTrip(l.Card, bytes)
 	}
 	hop := Microsecond.Times(k.Of(c.StageHop))
 	switch {

@@ -67,9 +67,10 @@ func (l *Links) likeCopies(k *c.Set, time Seconds, sent Bytes, ranks float64) Se
 	return time.Times(beyond(float64(copying/(time+Microsecond.Times(k.Of(c.GPUKernel["server"])))), tolerance))
 }
 
-func (l *Links) toHostAndBack(bytes Bytes) Seconds {
-	up, down := l.Card.HostGBps, l.Card.HostGBps
-	if m := l.Card.Measured; m != nil && m.DeviceToHostGBps > 0 {
+// RoundTrip is the time for some bytes to go from a card to its host and back.
+func RoundTrip(card *hardware.GPU, bytes Bytes) Seconds {
+	up, down := card.HostGBps, card.HostGBps
+	if m := card.Measured; m != nil && m.DeviceToHostGBps > 0 {
 		down = m.DeviceToHostGBps
 	}
 	return bytes.Over(Bandwidth(down)*GBps) + bytes.Over(Bandwidth(up)*GBps)

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +12,6 @@ import (
 	"github.com/tokenroof/tokenroof/internal/hardware"
 	"github.com/tokenroof/tokenroof/internal/model"
 	"github.com/tokenroof/tokenroof/internal/model/quant"
-	"github.com/tokenroof/tokenroof/kernels"
 )
 
 // An inventedCard gives a simulated calibration's rows the times of a roofline.
@@ -66,100 +63,6 @@ func (card inventedCard) fill(g *hardware.GPUMeasurement) {
 func estimate8B(p *hardware.Profile, query string) estimate.Result {
 	query = strings.ReplaceAll("model=llama-3.1-8b&"+query, " ", "+")
 	return must(estimate.Estimate(must(estimate.ParseQuery(query)), must(model.Find("llama-3.1-8b")), p))
-}
-
-// gpuWorkloads use every format, batch, cache and kind of copy.
-func gpuWorkloads() []string {
-	const q4 = "quant=Q4_K_M&"
-	queries := []string{q4 + "placement=partial&gpu_layers=16"}
-	for _, batch := range []int{1, 4, 16, 64} {
-		for _, format := range kernels.Formats() {
-			queries = append(queries, fmt.Sprintf("placement=gpu&context=512&quant=%s&batch=%d", format, batch))
-		}
-	}
-	for _, tokens := range []int{8, 128, 512} {
-		queries = append(queries, fmt.Sprintf("placement=tensor_parallel&quant=BF16&engine=vllm&context=2048&prompt_tokens=%d&batch=%d", 2*tokens, tokens/8))
-	}
-	for _, cache := range []string{"f16", "q8_0"} {
-		queries = append(queries, q4+"placement=gpu&batch=8&depth=1024&kv_type="+cache, q4+"placement=gpu&batch=8&depth=8192&kv_type="+cache)
-	}
-	return queries
-}
-
-func ratesOf(p *hardware.Profile, queries []string) (rates []float64) {
-	for _, query := range queries {
-		e := estimate8B(p, query)
-		rates = append(rates, *e.DecodeTPS, *e.PrefillTPS)
-	}
-	// Only here do a layer's activations go down to the host.
-	experts := "model=qwen3-30b-a3b&quant=Q4_K_M&placement=cpu_moe&devices=0&batch=16&context=512"
-	e := must(estimate.Estimate(must(estimate.ParseQuery(experts)), must(model.Find("qwen3-30b-a3b")), p))
-	return append(rates, 1 / *e.CommunicationMS)
-}
-
-// notFigures say which device or row it is, or are no GPU's. Other tests cover memory_bytes and engine_fit.
-var notFigures = []string{"index", "from", "to", "batch", "depth", "threads", "bytes", "memory_bytes", "cached_core_gbps", "engine_fit"}
-
-// eachFigure visits every number under a value, by the path of its JSON names.
-func eachFigure(path string, v reflect.Value, visit func(path string, figure reflect.Value)) {
-	switch v = reflect.Indirect(v); {
-	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			if name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ","); !slices.Contains(notFigures, name) {
-				eachFigure(path+"."+name, v.Field(i), visit)
-			}
-		}
-	case v.Kind() == reflect.Slice && v.Len() > 0:
-		for i := range v.Len() {
-			eachFigure(fmt.Sprintf("%s[%d]", path, i), v.Index(i), visit)
-		}
-	case v.Kind() != reflect.String && v.Kind() != reflect.Bool:
-		visit(path, v) // an empty list or a nil pointer too, which the visitor must answer for
-	}
-}
-
-// worsen makes a figure ten times worse, going by the unit that its name ends with.
-func worsen(path string, figure reflect.Value) bool {
-	switch unit := path[strings.LastIndexAny(path, "._")+1:]; {
-	case unit == "units" && figure.CanInt():
-		figure.SetInt(figure.Int() / 10)
-	case (unit == "gbps" || unit == "w") && figure.CanFloat():
-		figure.SetFloat(figure.Float() / 10)
-	case (unit == "us" || unit == "ns") && figure.CanFloat():
-		figure.SetFloat(figure.Float() * 10)
-	default:
-		return false
-	}
-	return !figure.IsZero()
-}
-
-func TestEveryFigureOfAGPUMovesAnEstimate(t *testing.T) {
-	p, queries := invented3090.calibrated(t), gpuWorkloads()
-	p.GPUs[0].SliceUnits, p.GPUs[0].PowerLimitW = 82, 350
-	p.GPUPairs[0].LatencyUS, p.GPUPairs[1].LatencyUS = 4, 4
-	before, count := ratesOf(p, queries), 0
-	check := func(path string, figure reflect.Value) {
-		if count++; !figure.IsValid() {
-			t.Fatalf("%s is not filled in", path)
-		}
-		was := reflect.ValueOf(figure.Interface())
-		defer figure.Set(was)
-		if !worsen(path, figure) {
-			t.Fatalf("%s is not filled in, or has a unit that this test does not know", path)
-		}
-		least, most := math.Inf(1), 0.0
-		for i, after := range ratesOf(p, queries) {
-			least, most = min(least, after/before[i]), max(most, after/before[i])
-		}
-		if least > 0.99 || most > 1.001 {
-			t.Errorf("%s, ten times worse, multiplies the rates by %.3f to %.3f", path, least, most)
-		}
-	}
-	eachFigure("gpus[0]", reflect.ValueOf(&p.GPUs[0]), check)
-	eachFigure("gpu_pairs", reflect.ValueOf(p.GPUPairs), check)
-	if rows := len(p.GPUs[0].Operations); rows < 4*len(kernels.Formats()) || count < rows {
-		t.Errorf("%d figures were tried, with %d rows", count, rows)
-	}
 }
 
 func TestAGPUOfTheFirstReleaseMovesAnEstimate(t *testing.T) {

@@ -58,8 +58,11 @@ func (r *Replica) newDevices(age float64) (d devices) {
 		d.cards = append(d.cards, cost.NewGPU(card, slice, kernels))
 	}
 	d.links = cost.Links{Fabric: r.Fabric, Kernels: kernels, NCCL: !r.Engine.Server}
-	if d.cards != nil {
-		d.links.Card = d.cards[0].GPU
+	// The first stage's GPUs exchange with the host together, and wait for the slowest slot.
+	for _, card := range d.cards {
+		if slot := d.links.Card; slot == nil || r.stageHas(0, card.GPU) && cost.RoundTrip(card.GPU, 1) > cost.RoundTrip(slot, 1) {
+			d.links.Card = card.GPU
+		}
 	}
 	return d
 }
@@ -95,7 +98,17 @@ func (r *Replica) stageHas(stage int, card *hardware.GPU) bool {
 	return false
 }
 
-// run adds a pass's time. Stages run in turn, and a stage's GPUs wait for the slowest.
+// onStage is the time of the slowest GPU, for which the others of a stage wait.
+func (t *Timer) onStage(k *constants.Set, stage int, list []ops.Op) (slowest cost.Time) {
+	t.eachCard(stage, func(card *cost.GPU) {
+		if time := card.Time(k, list); time.Total() > slowest.Total() {
+			slowest = time
+		}
+	})
+	return slowest
+}
+
+// run adds a pass's time. Stages run in turn.
 func (t *Timer) run(k *constants.Set, p *pass, into *Timing) {
 	if p.work.Host != nil {
 		into.Host = t.onHost(k, p)
@@ -104,12 +117,7 @@ func (t *Timer) run(k *constants.Set, p *pass, into *Timing) {
 	for s := range p.work.Stages {
 		work, stage := &p.work.Stages[s], p.firstStage+s
 		if !work.Repeat || len(t.cards) > 1 {
-			compute = cost.Time{}
-			t.eachCard(stage, func(card *cost.GPU) {
-				if time := card.Time(k, work.Ops); time.Total() > compute.Total() {
-					compute = time
-				}
-			})
+			compute = t.onStage(k, stage, work.Ops)
 		}
 		link := t.links.Time(k, work.Collectives, stage*t.Plan.TP)
 		into.GPUs, into.Link = into.GPUs.Plus(compute), into.Link+link
@@ -147,7 +155,7 @@ func (t *Timer) onHost(k *constants.Set, p *pass) cost.Time {
 		return t.cpu.Time(k, list)
 	}
 	gpus := min(t.Plan.TP, len(t.Devices))
-	lent := t.cards[0].Time(k, list).Times(1 / float64(gpus))
+	lent := t.onStage(k, 0, list).Times(1 / float64(gpus))
 	if !t.cards[0].Unified {
 		lent.Weights += t.links.Upload(k, cost.WeightBytes(k, list), gpus, t.Engine.GGML())
 	}
