@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -177,5 +178,20 @@ func TestAnUncataloguedCardFollowsItsArithmetic(t *testing.T) {
 	}
 	if slow, usual, fast := prefill(20), prefill(40), prefill(160); slow > 0.6*usual || fast < 1.3*usual {
 		t.Errorf("prompts run at %.0f, %.0f and %.0f tokens/s", slow, usual, fast)
+	}
+}
+
+func TestAServerSplitsLayersEvenlyAmongLikeCardsThatWereCalibrated(t *testing.T) {
+	p := inventedH100.calibrated(t)
+	p.GPUs, p.Topology, p.GPUPairs = slices.Concat(p.GPUs, p.GPUs), nil, nil
+	for i := range p.GPUs {
+		p.GPUs[i].Index = i
+	}
+	const query = "engine=vllm&quant=BF16&pp=4&context=4096"
+	got, want := estimate8B(p, query), estimate8B(nil, query+"&gpu=4x H100 SXM")
+	for i := range want.Memory {
+		if got.Memory[i].WeightBytes != want.Memory[i].WeightBytes {
+			t.Errorf("got %+v, want the weights of %+v", got.Memory[i], want.Memory[i])
+		}
 	}
 }

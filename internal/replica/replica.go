@@ -81,6 +81,12 @@ func (s *Setup) cardsAmong(devices []int) (cards []*hardware.GPU) {
 	return cards
 }
 
+// mixesModels is false for like cards, which are several kinds once each has its own calibration.
+func (r *Replica) mixesModels() bool {
+	cards := r.Cards()
+	return slices.ContainsFunc(cards, func(g *hardware.GPU) bool { return g.Name != cards[0].Name || g.MemoryBytes != cards[0].MemoryBytes })
+}
+
 // EngineFits has the fit of the engine's own build, or nil, for each kind of device at work.
 func (r *Replica) EngineFits() (fits []*hardware.EngineFit) {
 	if r.Plan.OnHost() {
@@ -134,7 +140,7 @@ func (r *Replica) lay(l shard.Layout) {
 		r.draft = shard.New(r.Drafter, r.Plan.Cache, r.drafterLayout(l))
 	}
 	// The Python servers split the layers evenly among identical cards.
-	if l.PP > 1 && (!r.Engine.Server || len(r.Cards()) > 1) {
+	if l.PP > 1 && (!r.Engine.Server || r.mixesModels()) {
 		r.Plan.Balance(r.roomOfStages(), r.sequencesPerGPU(r.Batch))
 	}
 }
