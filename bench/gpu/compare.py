@@ -263,6 +263,8 @@ class Visit:
 
         read = self.rate("read")
         heading("Targets", "row", "GB/s", "against", "ratio", "must", "aim", "verdict")
+        if not isinstance(read, str) and not isinstance(datasheet, str) and read > datasheet:
+            datasheet = "the rate is above the datasheet's, so a cache served it or the datasheet is another card's"
         self.target("read, over the datasheet", read, datasheet, 0.90, 0.93)
         for name in self.formats() or ["every format"]:
             self.target(f"{name} at batch 1, over read", self.rate(name, 1), read, 0.88, 0.97)

@@ -82,6 +82,12 @@ func TestEachRowHasItsFigureOrItsReason(t *testing.T) {
 		`prompt \| 2 \| 500 \| 8 of 32 \| matmul 1.5 ms`)
 }
 
+func TestAReadAboveTheDatasheetMeetsNoTarget(t *testing.T) {
+	standin.Use(t, standin.Config{CUDA: 1})
+	wantLines(t, []string{"--datasheet-gbps", "0.0001", "--skip", "step", "chains", "blas"},
+		`read, over the datasheet \| 0.00016384 \|  \|  \| 0.90 \| 0.93 \| not measured: the rate is above`)
+}
+
 func TestWithoutAGPUNoRowHasAFigure(t *testing.T) {
 	standin.Use(t, standin.Config{})
 	wantLines(t, []string{"--skip", "step", "chains", "blas"},
