@@ -108,7 +108,7 @@ func TestEverySplitOfAttentionMatchesTheReference(t *testing.T) {
 			{Tokens: 1, Sequences: 1, Rows: 700, Heads: 4, KVHeads: 1, KeyDim: 64, ValueDim: 32},
 			{Tokens: 2, Sequences: 2, Rows: 131, Heads: 7, KVHeads: 1, KeyDim: 128, ValueDim: 128, Quantised: true},
 			{Tokens: 1, Sequences: 1, Rows: 40, Heads: 6, KVHeads: 1, KeyDim: 576, ValueDim: 512, Latent: true},
-			{Tokens: 1, Sequences: 1, Rows: 35, Heads: 8, KVHeads: 1, KeyDim: 512, ValueDim: 512}, // in 64 KiB, only the smallest page
+			{Tokens: 1, Sequences: 1, Rows: 35, Heads: 8, KVHeads: 1, KeyDim: 512, ValueDim: 512},                 // in 64 KiB, only the smallest page
 			{Tokens: 23, Sequences: 1, Rows: 35, Heads: 3, KVHeads: 1, KeyDim: 32, ValueDim: 32, Quantised: true}, // a prompt
 		} {
 			op.Kind = chain.Attention

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tokenroof/tokenroof/gpu/internal/driver"
+	"github.com/tokenroof/tokenroof/gpu/internal/kernel"
 	"github.com/tokenroof/tokenroof/gpu/internal/native"
 	"github.com/tokenroof/tokenroof/gpu/internal/smi"
 	"github.com/tokenroof/tokenroof/kernels"
@@ -121,7 +122,8 @@ func (d found) info(api *driver.API, report smi.Report) Info {
 		Device: d.name, Name: p.Name, Architecture: p.Architecture, UUID: p.UUID, PCIAddress: p.PCIAddress,
 		DriverVersion: cmp.Or(report.DriverVersion, api.Version), StandIn: api.StandIn,
 		MemoryBytes: p.MemoryBytes, FreeMemoryBytes: card.FreeBytes, Multiprocessors: p.Multiprocessors, Integrated: p.Integrated,
-		CacheBytes: p.CacheBytes, PCIeGeneration: card.PCIeGeneration, PCIeWidth: card.PCIeWidth, NVLinks: card.NVLinks,
+		CacheBytes: p.CacheBytes, MatrixCores: p.Target.Cores != kernel.NoCores,
+		PCIeGeneration: card.PCIeGeneration, PCIeWidth: card.PCIeWidth, NVLinks: card.NVLinks,
 		TemperatureC: card.TemperatureC, PowerW: card.PowerW, PowerLimitW: card.PowerLimitW,
 		ComputePartition: card.ComputePartition, MemoryPartition: card.MemoryPartition, MIGInstances: []MIGInstance{},
 	}

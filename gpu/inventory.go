@@ -23,7 +23,8 @@ type Info struct {
 	FreeMemoryBytes *int64 `json:"free_memory_bytes"`
 	CacheBytes      int64  `json:"cache_bytes"` // the last level; on AMD, the largest of its architecture
 	Multiprocessors int    `json:"multiprocessors"`
-	Integrated      bool   `json:"integrated"` // it shares the host's memory
+	MatrixCores     bool   `json:"matrix_cores"` // these kernels use its tensor or matrix cores
+	Integrated      bool   `json:"integrated"`   // it shares the host's memory
 
 	PCIeGeneration int `json:"pcie_generation"` // the highest that card and slot allow; an idle link drops below it
 	PCIeWidth      int `json:"pcie_width"`      // lanes in use

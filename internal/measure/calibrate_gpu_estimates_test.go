@@ -17,13 +17,14 @@ import (
 
 // An inventedCard gives a simulated calibration's rows the times of a roofline.
 type inventedCard struct {
-	name, target string
+	name         string
+	matrixCores  bool
 	gbps, tflops float64
 }
 
 var (
-	invented3090 = inventedCard{"NVIDIA GeForce RTX 3090", "sm_86", 880, 55}
-	inventedH100 = inventedCard{"NVIDIA H100 80GB HBM3", "sm_90", 3100, 300}
+	invented3090 = inventedCard{"NVIDIA GeForce RTX 3090", true, 880, 55}
+	inventedH100 = inventedCard{"NVIDIA H100 80GB HBM3", true, 3100, 300}
 )
 
 func (card inventedCard) calibrated(t *testing.T) (p *hardware.Profile) {
@@ -31,7 +32,7 @@ func (card inventedCard) calibrated(t *testing.T) (p *hardware.Profile) {
 		s.set(func(c *conditions) {
 			c.gpus = cards(2)
 			for i := range c.gpus {
-				c.gpus[i].Name, c.gpus[i].Architecture, c.gpus[i].MemoryBytes = card.name, card.target, 80*gib
+				c.gpus[i].Name, c.gpus[i].MatrixCores, c.gpus[i].MemoryBytes = card.name, card.matrixCores, 80*gib
 			}
 		})
 		run(m.Calibrate(t.Context(), CalibrationRequest{}))
@@ -174,7 +175,7 @@ func TestACardMovesFromItsDatasheetByWhatItLacks(t *testing.T) {
 
 func TestAnUncataloguedCardFollowsItsArithmetic(t *testing.T) {
 	prefill := func(tflops float64) float64 {
-		return *estimate8B(inventedCard{"Unheard Of", "sm_86", 880, tflops}.calibrated(t), "placement=gpu&devices=0&quant=Q4_K_M").PrefillTPS
+		return *estimate8B(inventedCard{"Unheard Of", true, 880, tflops}.calibrated(t), "placement=gpu&devices=0&quant=Q4_K_M").PrefillTPS
 	}
 	if slow, usual, fast := prefill(20), prefill(40), prefill(160); slow > 0.6*usual || fast < 1.3*usual {
 		t.Errorf("prompts run at %.0f, %.0f and %.0f tokens/s", slow, usual, fast)

@@ -95,7 +95,7 @@ func TestEveryFigureOfAGPUMovesAnEstimate(t *testing.T) {
 		onGPUs, withHost string
 	}{
 		{"alone", invented3090, 0, 82, 350, "placement=gpu&devices=0", "quant=Q4_K_M&devices=0"},
-		{"without tiles", inventedCard{"Quadro RTX 8000", "sm_75", 610, 12}, 1, 72, 260, "placement=gpu&devices=1", "quant=Q4_K_M&devices=1"},
+		{"without tiles", inventedCard{"Quadro RTX 8000", false, 610, 12}, 1, 72, 260, "placement=gpu&devices=1", "quant=Q4_K_M&devices=1"},
 		{"the second of two", invented3090, 1, 82, 350, "placement=tensor_parallel", "engine=ktransformers&quant=BF16&tp=2"},
 	} {
 		p := c.card.calibrated(t)

@@ -3,8 +3,6 @@ package measure
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tokenroof/tokenroof/internal/chain"
 	"github.com/tokenroof/tokenroof/internal/hardware"
@@ -30,16 +28,6 @@ const (
 	pointwiseRepeats = 16
 )
 
-// runsInTiles reports whether this project's products use a target's matrix units.
-// Twin: the Cores of a Target in gpu/internal/kernel.
-func runsInTiles(target string) bool {
-	if number, ok := strings.CutPrefix(target, "sm_"); ok {
-		sm, _ := strconv.Atoi(number)
-		return sm >= 80
-	}
-	return slices.Contains([]string{"gfx908", "gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"}, target)
-}
-
 // gpuChains has a chain for each row, so that one that fails takes no other with it.
 // A GPU's cache holds no matrix that would fill its units, so every product comes from memory.
 func gpuChains(t *target) (chains []timedChain) {
@@ -50,7 +38,7 @@ func gpuChains(t *target) (chains []timedChain) {
 	}
 	filling := func(bytes int) int { return int(min(max(1, t.workingSet/int64(bytes)), mostGPURepeats)) }
 	batches := vectorBatches
-	if runsInTiles(t.gpu.Architecture) {
+	if t.gpu.MatrixCores {
 		batches = tiledBatches
 	}
 	for _, format := range kernels.Formats() {

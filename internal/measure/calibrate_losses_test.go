@@ -103,13 +103,12 @@ func TestManyWrongOutputsSpareTheOtherRowsButManyFaultsDoNot(t *testing.T) {
 func TestAGPUsTableSuitsItsUnits(t *testing.T) {
 	simulate(t, func(t *testing.T, m *Measurer, s *simulation) {
 		s.set(func(c *conditions) {
-			c.gpus = cards(3)
-			c.gpus[2].Architecture = "gfx940"
-			c.gpus[0].Architecture, c.gpus[0].Multiprocessors, c.gpus[0].MIGProfile = "sm_100", 60, "3g.90gb"
-			c.gpus[1].Architecture, c.gpus[1].Multiprocessors, c.gpus[1].PowerLimitW = "sm_75", 40, new(60.0)
+			c.gpus = cards(2)
+			c.gpus[0].MatrixCores, c.gpus[0].Multiprocessors, c.gpus[0].MIGProfile = true, 60, "3g.90gb"
+			c.gpus[1].Multiprocessors, c.gpus[1].PowerLimitW = 40, new(60.0)
 		})
 		gpus := run(m.Calibrate(t.Context(), CalibrationRequest{})).GPUs
-		for i, want := range [][]int{{1, 4, 16, 64}, {1, 4, 8}, {1, 4, 16, 64}} {
+		for i, want := range [][]int{{1, 4, 16, 64}, {1, 4, 8}} {
 			var batches []int
 			for _, row := range gpus[i].Operations {
 				if row.Format != "Q4_K" {

@@ -18,8 +18,8 @@ func TestAGPUTakesTheChainsOfCalibrationsAndModels(t *testing.T) {
 	ctx, m := t.Context(), live(t, "")
 	held := m.gpus.Hold(ctx, "cuda:0")
 	defer held.Release()
-	for _, architecture := range []string{"sm_75", "sm_90"} {
-		for _, c := range gpuChains(&target{workingSet: gib, gpu: gpu.Info{Architecture: architecture}}) {
+	for _, cores := range []bool{false, true} {
+		for _, c := range gpuChains(&target{workingSet: gib, gpu: gpu.Info{MatrixCores: cores}}) {
 			if need, err := held.Need(c.Chain); err != nil || need.Bytes() > gib*5/4 {
 				t.Errorf("%s takes %+v: %v", rowName(c.rows[0]), need, err)
 			}

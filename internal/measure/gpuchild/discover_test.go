@@ -40,7 +40,7 @@ func TestDiscoverJoinsBothLibrariesOfEachVendor(t *testing.T) {
 	same(t, got.GPUs[0], gpu.Info{
 		Device: "cuda:0", Name: "Stand-in CUDA device", Architecture: "sm_90", UUID: "GPU-00000000-0000-0000-0000-000000000000",
 		PCIAddress: "0000:1a:00.0", DriverVersion: "560.35.03", MemoryBytes: standInMemory, FreeMemoryBytes: new(int64(standInMemory - 1024)),
-		CacheBytes: 32 << 10, Multiprocessors: 2, PCIeGeneration: 5, PCIeWidth: 16, NVLinks: 4, TemperatureC: new(40.0), PowerW: new(70.5), PowerLimitW: new(700.0),
+		CacheBytes: 32 << 10, Multiprocessors: 2, MatrixCores: true, PCIeGeneration: 5, PCIeWidth: 16, NVLinks: 4, TemperatureC: new(40.0), PowerW: new(70.5), PowerLimitW: new(700.0),
 		MIGInstances: []gpu.MIGInstance{}, StandIn: true,
 	})
 	same(t, got.GPUs[2].PowerW, (*float64)(nil))
