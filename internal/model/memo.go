@@ -23,6 +23,7 @@ func (m *memo[K, V]) put(key K, value V) {
 	if m.entries == nil {
 		m.entries = map[K]V{}
 	}
+	delete(m.entries, key) // two callers may have missed it at once
 	for old := range m.entries {
 		if len(m.entries) < memoEntries {
 			break

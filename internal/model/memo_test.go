@@ -26,3 +26,13 @@ func TestConcurrentCallersOfAMemoGetTheirOwnKeysValue(t *testing.T) {
 		t.Errorf("the memo holds %d entries, want %d", len(squares.entries), memoEntries)
 	}
 }
+
+func TestPuttingAHeldKeyAgainDropsNoOther(t *testing.T) {
+	var m memo[int, int]
+	for i := range 3 * memoEntries {
+		m.put(i%memoEntries, i)
+		if want := min(i+1, memoEntries); len(m.entries) != want {
+			t.Fatalf("after %d puts the memo holds %d entries, want %d", i+1, len(m.entries), want)
+		}
+	}
+}
