@@ -157,6 +157,11 @@ func (a *answer) warnOfCondition(card *hardware.GPU) {
 	if card.Measured == nil || card.Custom {
 		return
 	}
+	if card.IsMeasuredSlice() {
+		a.warn("gpu_slice", "GPU %d was calibrated as a slice with %d of the card's %d compute units, and the estimate is for that slice.",
+			card.Measured.Index, card.Measured.SliceUnits, card.ComputeUnits)
+		return
+	}
 	found := cost.ConditionOf(card)
 	var slow []string
 	for _, part := range []struct {
@@ -170,11 +175,7 @@ func (a *answer) warnOfCondition(card *hardware.GPU) {
 			slow = append(slow, fmt.Sprintf("%.1f times as long to %s", part.slowdown, part.name))
 		}
 	}
-	switch {
-	case card.IsMeasuredSlice():
-		a.warn("gpu_slice", "GPU %d was calibrated as a slice with %d of the card's %d compute units, and the estimate is for that slice.",
-			card.Measured.Index, card.Measured.SliceUnits, card.ComputeUnits)
-	case slow != nil:
+	if slow != nil {
 		a.warn("slow_gpu", "From its calibration, GPU %d is judged to take %s as a healthy %s. Check its clocks, its cooling and other work on it.",
 			card.Measured.Index, strings.Join(slow, " and "), card.Name)
 	}
