@@ -102,7 +102,7 @@ func newYardstick(gpu *hardware.GPU) *yardstick {
 		kernels.Backend = "rocm"
 	}
 	y := &yardstick{newGPU(gpu, 1, kernels, known), c.Fitted(), gpu.Measured}
-	y.vectorOnly = y.m.WidestBatch() <= mostVectorTokens
+	y.vectorOnly = y.m.WidestBatch() <= hardware.TimedGPUVectorBatch
 	known.Memory = y.memory()
 	if gpu.IsMeasuredSlice() {
 		known.Arithmetic = max(1, float64(gpu.ComputeUnits)/float64(y.m.SliceUnits))

@@ -13,6 +13,8 @@ const (
 	TimedGPUCols      = 8192 // of a pointwise pass too
 	TimedGPUSequences = 8    // of attention, each with a cache of its own
 	TimedGPUKVHeads   = 8
+	// TimedGPUVectorBatch is the most tokens that a product takes in one pass without matrix cores.
+	TimedGPUVectorBatch = 8
 )
 
 // ReadShareOfPeak is what a read kernel typically reaches of a GPU's peak.

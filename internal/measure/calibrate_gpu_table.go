@@ -12,14 +12,12 @@ import (
 // A GPU's grid.
 var (
 	tiledBatches        = []int{4, 16, 64}
-	vectorBatches       = []int{4, vectorTokens}
+	vectorBatches       = []int{4, hardware.TimedGPUVectorBatch}
 	gpuDepths           = []int{1024, 8192}
 	gpuPointwiseBatches = []int{1, 512}
 )
 
 const (
-	// vectorTokens is the most that a product takes in one pass without matrix units.
-	vectorTokens = 8
 	// A row's samples take a part of the budget of a rate.
 	gpuRowDivisor = 4
 	// mostGPURepeats bounds the operations of a row, whatever the working set.
@@ -44,7 +42,7 @@ func gpuChains(t *target) (chains []timedChain) {
 	for _, format := range kernels.Formats() {
 		shape := t.calibrationShape(format)
 		for _, batch := range append([]int{1}, batches...) {
-			if format == kernels.F32 && batch > vectorTokens {
+			if format == kernels.F32 && batch > hardware.TimedGPUVectorBatch {
 				continue // it has no tiles on any card, so its further passes would count against a healthy one
 			}
 			row := hardware.OperationTime{Kind: hardware.TimedProduct, Format: format.String(), Batch: batch}
